@@ -1,0 +1,1 @@
+"""Find out whether a new model is better at your work."""

@@ -1,0 +1,119 @@
+"""The options, output and error handling that commands share."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from scorecard.errors import EXIT_INCOMPLETE, EXIT_INTERRUPTED, ScorecardError
+
+if TYPE_CHECKING:
+    from scorecard.archive import Archive
+
+F = TypeVar("F", bound=Callable[..., Any])
+BACKENDS = ("docker", "bubblewrap", "kubernetes", "local")
+
+
+class Command(click.Command):
+    """Adds `--debug`, lets SCORECARD_* variables set options, and turns errors into a message and an exit status."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.params.append(click.Option(["--debug"], is_flag=True, help="Show a traceback on failure."))
+        for parameter in self.params:
+            if isinstance(parameter, click.Option) and parameter.opts[0] in _FROM_ENVIRONMENT:
+                parameter.envvar = "SCORECARD_" + parameter.opts[0][2:].upper().replace("-", "_")
+
+    def invoke(self, ctx: click.Context) -> Any:
+        debug = ctx.params.pop("debug")
+        try:
+            status = super().invoke(ctx)
+            sys.stdout.flush()
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            status = EXIT_INTERRUPTED
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            status = 0
+        except Exception as error:
+            if debug:
+                raise
+            status = _explain(error)
+        ctx.exit(status or 0)
+
+
+_FROM_ENVIRONMENT = {
+    *("--suite", "--results", "--backend", "--image", "--json", "--debug"),
+    *("--jobs", "--setup-network", "--allow-network"),
+}
+
+
+def _explain(error: Exception) -> int:
+    if isinstance(error, ScorecardError):
+        say(f"Error: {error}")
+        return error.exit_status
+    if isinstance(error, OSError):
+        say(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        return ScorecardError.exit_status
+    say(f"Error: an unexpected {type(error).__name__}: {error}\nRun again with --debug to see where.")
+    return EXIT_INCOMPLETE
+
+
+def command(name: str, **settings: Any) -> Callable[[Callable[..., int | None]], click.Command]:
+    """Declare a command. Its function returns the exit status, or None for 0."""
+    return click.command(name, cls=Command, **settings)
+
+
+suite_option = click.option("--suite", metavar="FILE", help="The suite, or builtin:NAME.  [default: ./tasks.yml]")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+backend_option = click.option(
+    "--backend", type=click.Choice(BACKENDS), help="Where sandboxes run.  [default: docker, else bubblewrap]"
+)
+task_option = click.option(
+    "--task", "--case", "tasks", metavar="GLOB", multiple=True, help="Only these tasks. Repeatable."
+)
+
+
+def archive_options(function: F) -> F:
+    """Adds `suite` and `results`, for `open_archive`."""
+    results = click.option("--results", metavar="DIR", help="The archive.  [default: results, beside the suite]")
+    return suite_option(results(function))
+
+
+def sandbox_options(function: F) -> F:
+    """Adds `backend`, `image`, `setup_network` and `allow_network`."""
+    image = click.option("--image", metavar="NAME", help="Use this image for every task.")
+    setup_network = click.option(
+        "--setup-network",
+        type=click.Choice(["default", "host"]),
+        help="`host` gives set-up and builds this machine's network and package settings.",
+    )
+    allow_network = click.option(
+        "--allow-network", is_flag=True, help="Go on where the backend cannot cut a sandbox's network."
+    )
+    return backend_option(image(setup_network(allow_network(function))))
+
+
+def open_archive(suite: str | None, results: str | None) -> Archive:
+    from scorecard.archive import Archive
+
+    return Archive.locate(suite, results)
+
+
+def say(message: str) -> None:
+    """A line of progress or a warning, on stderr."""
+    from scorecard.text import printable
+
+    click.echo(printable(message), err=True)
+
+
+def print_json(value: Any) -> None:
+    """Always UTF-8, whatever the locale."""
+    from scorecard.codec import dumps
+
+    click.echo(dumps(value, indent=2).encode())

@@ -1,0 +1,272 @@
+"""The frozen records that pass between modules and, as JSON, into the archive."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+SCHEMA = 1
+OUTCOMES = ("pass", "fail", "regressed", "error", "pending")
+DECIDED = ("pass", "fail", "regressed")
+BUCKETS = ("input", "cached", "cache_write", "reasoning", "output", "total")
+BASELINES = ("reference", "wrong", "noop")
+
+Json = dict[str, Any]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def add_known(a: Any, b: Any) -> Any:
+    """The sum of what was reported: None only when both are."""
+    return b if a is None else a if b is None else a + b
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A `file`, a `link` or an empty `dir` in a tree."""
+
+    kind: str
+    mode: int = 0o644
+    size: int = 0
+    digest: str | None = None
+    target: str | None = None
+
+
+Tree = Mapping[str, Entry]  # by relative POSIX path
+Changes = Mapping[str, Entry | None]  # None is a deletion
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A task's solution or wrong answer. `ref` is a stored tree for a `folder`; bytes for `patch`, `script`, `text`."""
+
+    name: str
+    kind: str
+    ref: str
+
+
+@dataclass(frozen=True)
+class Build:
+    """A Dockerfile, by its path in the stored tree `context`."""
+
+    dockerfile: str
+    context: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """A task with its defaults filled in and its folders stored: `source` and `hidden` name stored trees."""
+
+    id: str
+    area: str = "general"
+    title: str | None = None
+    visibility: str | None = None
+    prompt: str = ""
+    source: str | None = None  # None only in imported rows
+    verify: str = "manual"
+    guard: str | None = None
+    hidden: str | None = None
+    protect: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    regression_test: str | None = None
+    read_only: bool = False
+    rubric: str | None = None  # its text; a manual task with None has the built-in one
+    solution: Answer | None = None
+    wrong: tuple[Answer, ...] = ()
+    image: str | None = None  # as written, like `setup`: the defaults are in the Environment
+    dockerfile: Build | None = None
+    setup: str | None = None
+    workdir: str | None = None
+    verify_in: str = "fresh"
+    network: bool = False
+    env: dict[str, str] = field(default_factory=dict)
+    memory: int = 2 << 30
+    cpus: float = 2
+    timeout: float = 900
+    command_timeout: float = 120
+    verify_timeout: float = 300
+    max_steps: int = 50
+    budget: float | None = None
+    stimulus: str | None = None
+    grading: str | None = None
+
+    @property
+    def manual(self) -> bool:
+        return self.verify == "manual"
+
+    @property
+    def needs_grade(self) -> bool:
+        return self.manual or self.rubric is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Environment:
+    """Where a task ran. It counts for neither digest."""
+
+    backend: str
+    image: str | None = None
+    image_id: str | None = None
+    toolchain: str | None = None
+    setup: str | None = None
+    memory: int | None = None
+    cpus: float | None = None
+    network: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The six buckets. None is unreported, which is not 0."""
+
+    input: int | None = None
+    cached: int | None = None
+    cache_write: int | None = None
+    reasoning: int | None = None
+    output: int | None = None
+    total: int | None = None
+
+    def __add__(self, other: Tokens) -> Tokens:
+        return Tokens(*(add_known(getattr(self, name), getattr(other, name)) for name in BUCKETS))
+
+    @property
+    def context(self) -> int | None:
+        total: int | None = add_known(add_known(self.input, self.cached), self.cache_write)
+        return total
+
+
+@dataclass(frozen=True)
+class Spend:
+    """What some model calls used. It is `partial` when the usage or the price of one is missing from the sums."""
+
+    tokens: Tokens = Tokens()
+    cost_usd: float | None = None
+    partial: bool = False
+
+    def __add__(self, other: Spend) -> Spend:
+        return Spend(
+            self.tokens + other.tokens, add_known(self.cost_usd, other.cost_usd), self.partial or other.partial
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSettings:
+    """How to call a model. It never holds a key."""
+
+    name: str
+    provider: str | None = None
+    api_base: str | None = None
+    params: Json = field(default_factory=dict)
+    cache: bool = True
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: str
+    reason: str | None = None
+    explanation: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """A later verdict on an attempt's changes. `task` names the stored task that it used, and `log` its stored log."""
+
+    at: str
+    by: str
+    grading: str | None
+    outcome: str
+    reason: str | None = None
+    explanation: str = ""
+    task: str | None = None
+    log: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grade:
+    """A rubric grade or, with `overrule`, a person's word over any verdict. `grader` is `person` or `judge`."""
+
+    at: str
+    by: str
+    grader: str
+    grading: str | None
+    outcome: str
+    scores: dict[str, int] = field(default_factory=dict)
+    out_of: dict[str, int] = field(default_factory=dict)
+    fabricated: bool = False
+    overrule: bool = False
+    note: str | None = None
+    tokens: Tokens | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """One repetition of one task: `result.json`, and when read from the archive, its current outcome."""
+
+    schema: int = SCHEMA
+    id: str
+    run: str
+    task: str
+    area: str = "general"
+    rep: int
+    model: str
+    agent: str
+    outcome: str
+    reason: str | None = None
+    explanation: str = ""
+    stop: str | None = None
+    started: str | None = None
+    elapsed_s: float | None = None
+    turns: int | None = None
+    model_calls: int | None = None
+    tool_calls: dict[str, int] = field(default_factory=dict)
+    tokens: Tokens = Tokens()
+    context_tokens: int | None = None
+    cost_usd: float | None = None
+    partial: bool = False
+    stimulus: str | None = None
+    grading: str | None = None
+    own_check_passed: bool = False  # the agent's own last run of `verify` passed
+    warnings: tuple[str, ...] = ()
+    imported: bool = False
+    # The reader fills these in from verdicts.jsonl.
+    original_outcome: str | None = None
+    verifications: tuple[Verification, ...] = ()
+    grades: tuple[Grade, ...] = ()
+    graded_by: str | None = None
+
+    @property
+    def spend(self) -> Spend:
+        return Spend(self.tokens, self.cost_usd, self.partial)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One model and one agent on one suite: `run.json`."""
+
+    schema: int = SCHEMA
+    id: str
+    created: str
+    model: str
+    agent: str
+    baseline: bool = False
+    label: str | None = None
+    suite: str | None = None
+    repeat: int
+    model_settings: ModelSettings | None = None
+    agent_definition: Json = field(default_factory=dict)
+    settings: Json = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
+    prices: dict[str, Json] = field(default_factory=dict)
+    tasks: tuple[Task, ...] = ()
+    environments: dict[str, Environment] = field(default_factory=dict)  # by task id
+    marks: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by task id: `unproven`, `self-graded`
+    imported: bool = False
+    planned_attempts: int | None = None  # set where the grid is ragged, as in imported rows
+
+    @property
+    def planned(self) -> int:
+        return len(self.tasks) * self.repeat if self.planned_attempts is None else self.planned_attempts

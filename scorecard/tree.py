@@ -1,0 +1,215 @@
+"""Trees of files by digest: read from a folder or a tar archive, compared, changed, and written out again."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import stat
+import tarfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import IO
+
+from scorecard.errors import ArchiveError, TooLarge
+from scorecard.protocols import Store
+from scorecard.records import SCHEMA, Changes, Entry, Json, Tree
+
+MAX_BYTES = 2 << 30
+MAX_FILES = 200_000
+SOURCE_TIME = 1_577_836_800  # every source file has this time, so that two starts are alike
+EMPTY_FOLDER = Entry("dir", 0o755)
+# In `ignore`, this stands for a folder named `target` only where Cargo would have made it.
+CARGO_TARGET = "cargo:target"
+
+Matcher = Callable[[str], bool]
+
+
+@lru_cache(maxsize=64)
+def matcher(globs: tuple[str, ...]) -> Matcher:
+    """Whether a path is, or is inside, something that the globs name, as in .gitignore. A folder ends in a slash."""
+    import pathspec
+
+    return pathspec.GitIgnoreSpec.from_lines(glob for glob in globs if glob != CARGO_TARGET).match_file
+
+
+def ignorer(ignore: Sequence[str], exists: Callable[[str], bool]) -> Matcher:
+    matches = matcher(tuple(ignore))
+    if CARGO_TARGET not in ignore:
+        return matches
+    return lambda path: (
+        matches(path)
+        or any(exists(path[: found.start()] + "Cargo.toml") for found in re.finditer(r"(?<![^/])target/", path))
+    )
+
+
+def scan(folder: Path, store: Store, ignore: Sequence[str] = ()) -> dict[str, Entry]:
+    """Store a folder's files. Links are never followed, and of a mode only the executable bit is kept."""
+    found = list(_walk(folder, ignorer(ignore, lambda path: (folder / path).exists())))
+    tree: dict[str, Entry] = {}
+    for path, status in found:
+        if stat.S_ISDIR(status.st_mode):
+            tree[path] = EMPTY_FOLDER
+        elif stat.S_ISLNK(status.st_mode):
+            tree[path] = Entry("link", 0o777, target=os.readlink(folder / path))
+        elif stat.S_ISREG(status.st_mode):
+            with open(folder / path, "rb") as file:
+                tree[path] = Entry("file", 0o755 if status.st_mode & 0o100 else 0o644, status.st_size, store.put(file))
+    return tidy(tree)
+
+
+def _walk(folder: Path, ignored: Matcher) -> Iterator[tuple[str, os.stat_result]]:
+    files = size = 0
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        with os.scandir(folder / prefix) as children:
+            for child in children:
+                status = child.stat(follow_symlinks=False)
+                path, is_folder = prefix + child.name, stat.S_ISDIR(status.st_mode)
+                if ignored(path + "/" if is_folder else path):
+                    continue
+                if is_folder:
+                    pending.append(path + "/")
+                else:
+                    files, size = files + 1, size + status.st_size
+                if files > MAX_FILES or size > MAX_BYTES:
+                    limit = f"{MAX_FILES:,} files" if files > MAX_FILES else "2 GiB"
+                    raise TooLarge(f"{folder} is past the limit of {limit}. Leave some of it out with `ignore`.")
+                yield path, status
+
+
+def file_entry(data: bytes, store: Store, mode: int = 0o644) -> Entry:
+    return Entry("file", mode, len(data), store.put(data))
+
+
+def parents(path: str) -> Iterator[str]:
+    while "/" in path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def tidy(tree: Tree) -> dict[str, Entry]:
+    """Sorted, and listing a folder only when it is empty."""
+    filled = {parent for path in tree for parent in parents(path)}
+    return {path: tree[path] for path in sorted(tree) if path not in filled}
+
+
+def is_safe(path: str) -> bool:
+    return "\0" not in path and all(part not in ("", ".", "..") for part in path.split("/"))
+
+
+def digest(tree: Tree) -> str:
+    """Covers paths, bytes, links and executable bits, which is what a git clone keeps."""
+    rows = [
+        [path, entry.kind, entry.digest or entry.target, entry.kind == "file" and bool(entry.mode & 0o100)]
+        for path, entry in sorted(tree.items())
+        if entry.kind != "dir"
+    ]
+    return hashlib.sha256(json.dumps(rows, separators=(",", ":")).encode()).hexdigest()
+
+
+def entry_to_json(entry: Entry) -> Json:
+    fields = {"kind": entry.kind, "mode": f"{entry.mode:o}", "size": entry.size}
+    return fields | ({"digest": entry.digest} if entry.digest else {"target": entry.target} if entry.target else {})
+
+
+def entry_from_json(path: str, data: Json) -> Entry:
+    if not is_safe(path):
+        raise ArchiveError(f"The archive names a path outside its tree: {path!r}. It is damaged or was edited.")
+    return Entry(data["kind"], int(data["mode"], 8) & 0o777, data["size"], data.get("digest"), data.get("target"))
+
+
+def save(tree: Tree, store: Store) -> str:
+    files = {path: entry_to_json(entry) for path, entry in sorted(tree.items())}
+    return store.put(json.dumps({"schema": SCHEMA, "files": files}, separators=(",", ":")).encode())
+
+
+def load(ref: str | None, store: Store) -> dict[str, Entry]:
+    """A stored tree, or an empty one for None."""
+    files = json.loads(store.read(ref))["files"] if ref else {}
+    return {path: entry_from_json(path, data) for path, data in files.items()}
+
+
+def compare(before: Tree, after: Tree) -> dict[str, Entry | None]:
+    """The changes that turn one tidy tree into another."""
+    filled = {parent for path in after for parent in parents(path)}
+    gone = {
+        path: None
+        for path, entry in before.items()
+        if path not in after and not (entry.kind == "dir" and path in filled)
+    }
+    changed = {path: entry for path, entry in after.items() if before.get(path) != entry}
+    return dict(sorted({**gone, **changed}.items()))
+
+
+def apply(tree: Tree, changes: Changes) -> dict[str, Entry]:
+    """The tree after some changes, each of which replaces whatever is in its way."""
+    written = {path: entry for path, entry in changes.items() if entry is not None}
+    leaves = {path for path, entry in written.items() if entry.kind != "dir"}
+    kept = {path: entry for path, entry in tree.items() if path not in changes and leaves.isdisjoint(parents(path))}
+    return tidy(kept | written)
+
+
+def write_tar(tree: Tree, store: Store, sink: IO[bytes], mtime: float = SOURCE_TIME) -> None:
+    folders = {parent: EMPTY_FOLDER for path in tree for parent in parents(path)}
+    with tarfile.open(fileobj=sink, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
+        for path, entry in sorted({**tree, **folders}.items()):
+            member = tarfile.TarInfo(path)
+            member.mode, member.mtime = entry.mode, int(mtime)
+            if entry.digest:
+                member.size = entry.size
+                with store.open(entry.digest) as content:
+                    archive.addfile(member, content)
+            else:
+                member.type = tarfile.SYMTYPE if entry.kind == "link" else tarfile.DIRTYPE
+                member.linkname = entry.target or ""
+                archive.addfile(member)
+
+
+def read_tar(source: IO[bytes], store: Store, wanted: Matcher = lambda path: True) -> dict[str, Entry]:
+    """The entries of a seekable tar archive, or of several end to end. Devices and sockets are left out."""
+    tree: dict[str, Entry] = {}
+    if not source.read(1):
+        return tree
+    source.seek(0)
+    with tarfile.open(fileobj=source, mode="r:", ignore_zeros=True, encoding="utf-8") as archive:
+        for member in archive:
+            path = member.name.removeprefix("./")
+            if not is_safe(path) or not wanted(path + "/" if member.isdir() else path):
+                continue
+            if member.isdir():
+                tree[path] = EMPTY_FOLDER
+            elif member.issym():
+                tree[path] = Entry("link", 0o777, target=member.linkname)
+            elif (member.isfile() or member.islnk()) and (content := archive.extractfile(member)):
+                size = content.seek(0, os.SEEK_END)  # a hard link's header says 0
+                content.seek(0)
+                tree[path] = Entry("file", member.mode & 0o777, size, store.put(content))
+    return tree
+
+
+def write_folder(tree: Tree, store: Store, folder: Path) -> None:
+    """Write a tree into a new or empty folder. Nothing is written through a link."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # Links come last, since on a disk that ignores case `a/x` could otherwise pass through a link `A`.
+    for path, entry in sorted(tidy(tree).items(), key=lambda item: item[1].kind == "link"):
+        target = folder / path
+        if any((folder / parent).is_symlink() for parent in parents(path)):
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if entry.kind == "link":
+            target.symlink_to(entry.target or "")
+        elif entry.digest:
+            with store.open(entry.digest) as content, open(target, "xb") as file:
+                shutil.copyfileobj(content, file)
+            target.chmod(entry.mode)
+        else:
+            target.mkdir(exist_ok=True)
+
+
+def objects_of(entries: Iterable[Entry | None]) -> set[str]:
+    return {entry.digest for entry in entries if entry and entry.digest}
