@@ -102,7 +102,7 @@ def sandbox_options(function: F) -> F:
 def open_archive(suite: str | None, results: str | None) -> Archive:
     from scorecard.archive import Archive
 
-    return Archive.locate(suite, results)
+    return Archive.locate(suite, results, say)
 
 
 def say(message: str) -> None:

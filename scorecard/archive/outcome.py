@@ -1,0 +1,51 @@
+"""An attempt's current outcome, from its first verdict and all that came later."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from scorecard import codec
+from scorecard.records import Attempt, Grade, Json, Verification
+
+
+def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
+    verifications: list[Verification] = []
+    grades: list[Grade] = []
+    for line in verdicts:
+        with suppress(ValueError):
+            if line.get("type") == "verification":
+                verifications.append(codec.load(Verification, line))
+            elif line.get("type") == "grade":
+                grades.append(codec.load(Grade, line))
+    now = replace(attempt, original_outcome=attempt.outcome, verifications=tuple(verifications), grades=tuple(grades))
+    if verifications:
+        last = verifications[-1]
+        now = replace(now, outcome=last.outcome, reason=last.reason, explanation=last.explanation, grading=last.grading)
+    grade = deciding_grade(now)
+    if grade is None:
+        return now
+    reason = None if grade.outcome == "pass" else "rubric"
+    if grade.overrule and grade.outcome != "pass" and now.outcome == "fail":
+        reason = now.reason
+    explanation = _explain(grade, now.outcome)
+    return replace(now, outcome=grade.outcome, reason=reason, explanation=explanation, graded_by=grade.grader)
+
+
+def deciding_grade(attempt: Attempt) -> Grade | None:
+    """The grade that sets the outcome, if one does."""
+    verified = attempt.verifications[-1].outcome if attempt.verifications else attempt.original_outcome
+    by_people = [grade for grade in attempt.grades if grade.grader == "person"]
+    if not attempt.grades:
+        return None
+    newest = (by_people or attempt.grades)[-1]
+    return newest if verified == "pending" or (newest.overrule and by_people) else None
+
+
+def _explain(grade: Grade, verified: str) -> str:
+    if grade.overrule:
+        return f"Overruled from {verified} by {grade.by}: {grade.note}"
+    who = grade.by if grade.grader == "person" else f"the judge {grade.by} (model-labelled)"
+    invented = ", with invented evidence" if grade.fabricated else ""
+    return f"Graded {sum(grade.scores.values())} of {sum(grade.out_of.values())} by {who}{invented}."

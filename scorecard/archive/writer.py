@@ -1,0 +1,130 @@
+"""Writes runs, attempts and later verdicts, so that a kill at any moment loses nothing finished."""
+
+from __future__ import annotations
+
+import fcntl
+import itertools
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import datetime
+
+from scorecard import codec, tree
+from scorecard.archive import files
+from scorecard.archive.reader import Archive, Work
+from scorecard.errors import UsageError
+from scorecard.records import SCHEMA, Attempt, Grade, Json, Run, Tree, Verification
+
+_DERIVED = ("original_outcome", "verifications", "grades", "graded_by")
+_VERDICT_FILES = ("result.json", "verify.log", "verdicts.jsonl", "tree")
+
+
+def create_run(archive: Archive, run: Run) -> Run:
+    """Store a run. Its `id` is taken as a name, and the run returns with a full id that no other has."""
+    name = re.sub(r"[^a-z0-9.]+", "-", run.id.lower()).strip("-.")[:80] or "run"
+    stem = f"{datetime.fromisoformat(run.created):%Y%m%d-%H%M%S}-{name}"
+    with files.writing(archive.folder):
+        archive.folder.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            run = replace(run, id=stem if number == 1 else f"{stem}-{number}")
+            try:
+                (archive.folder / run.id).mkdir()
+                break
+            except FileExistsError:
+                continue
+    save_run(archive, run)
+    return run
+
+
+def save_run(archive: Archive, run: Run) -> None:
+    files.write_whole(archive.folder / run.id / "run.json", _document(run), sync=True)
+    archive.run(run.id, fresh=True)
+
+
+@contextmanager
+def hold_run(archive: Archive, run_id: str) -> Iterator[None]:
+    """Be the run's only runner. The lock is on its folder, so it leaves no file and dies with its holder."""
+    folder = os.open(archive.folder / run_id, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UsageError(f"Another scorecard is running {run_id}. Wait for it, or stop it first.") from None
+        except OSError:
+            archive.warn(f"This file system cannot lock {run_id}: take care not to resume it twice at once.")
+        yield
+    finally:
+        os.close(folder)
+
+
+def add_verdict(archive: Archive, attempt: Attempt, verdict: Grade | Verification) -> Attempt:
+    """Append a grade or a verification, and return the attempt as it then stands."""
+    kind = "grade" if isinstance(verdict, Grade) else "verification"
+    line = codec.dumps({"schema": SCHEMA, "type": kind, **codec.plain(verdict)})
+    files.append_line(archive.folder / attempt.id / "verdicts.jsonl", line)
+    return archive.attempt(archive.run(attempt.run), attempt.task, attempt.rep) or attempt
+
+
+class AttemptWriter:
+    """One attempt's folder. An earlier try moves to tries/<k>/, but for captured work, which is in `work`."""
+
+    def __init__(self, archive: Archive, attempt_id: str) -> None:
+        self.id = attempt_id
+        self._archive = archive
+        self._folder = archive.folder / attempt_id
+        with files.writing(self._folder):
+            if any(path.is_symlink() for path in (self._folder.parent, self._folder, self._folder / "tries")):
+                raise UsageError(f"{self._folder} is behind a link, which an archive never holds. Remove the link.")
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self.work = archive.work(attempt_id)
+            self._set_aside()
+
+    def _set_aside(self) -> None:
+        names = [name for name in os.listdir(self._folder) if name != "tries"]
+        names = [name for name in names if self.work is None or name in _VERDICT_FILES]
+        tries = self._folder / "tries"
+        moving = tries / "moving"  # a kill in here leaves this for the next try to finish
+        if moving.is_symlink():
+            moving.unlink()
+        if not names and not moving.exists():
+            return
+        moving.mkdir(parents=True, exist_ok=True)
+        for name in sorted(names, key=lambda name: name != "result.json"):
+            os.replace(self._folder / name, moving / name)
+        moving.rename(tries / str(next(k for k in itertools.count(1) if not (tries / str(k)).exists())))
+
+    def event(self, event: Json) -> None:
+        path = self._archive.transcript_path(self.id)
+        with files.writing(path), files.open_here(path, "ab") as file:
+            file.write(codec.dumps(event).encode() + b"\n")
+
+    def save_work(self, work: Work, patch: bytes) -> None:
+        files.write_whole(self._folder / "answer.md", work.answer.encode("utf-8", "backslashreplace"))
+        files.write_whole(self._folder / "changes.patch", patch)
+        record = {
+            "schema": SCHEMA,
+            "stop": work.stop,
+            "started": work.started,
+            "elapsed_s": work.elapsed_s,
+            "files": {path: entry and tree.entry_to_json(entry) for path, entry in work.changes.items()},
+        }
+        files.write_whole(self._folder / "changes.json", _document(record))
+
+    def save_log(self, log: str) -> None:
+        files.write_whole(self._folder / "verify.log", log.encode("utf-8", "backslashreplace"))
+
+    def keep_tree(self, final: Tree) -> None:
+        with files.writing(self._folder / "tree"):
+            shutil.rmtree(self._folder / "tree", ignore_errors=True)
+            tree.write_folder(final, self._archive.store, self._folder / "tree")
+
+    def finish(self, attempt: Attempt) -> None:
+        row = {key: value for key, value in codec.plain(attempt).items() if key not in _DERIVED}
+        files.write_whole(self._folder / "result.json", _document(row), sync=True)
+
+
+def _document(value: object) -> bytes:
+    return codec.dumps(value, indent=2).encode() + b"\n"
