@@ -1,0 +1,172 @@
+"""Find a suite's files, follow `include`, and put its tasks together."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from scorecard.errors import SuiteError
+from scorecard.records import Json
+from scorecard.suite.document import Document, Place, read_text, shown
+from scorecard.suite.spec import Suite, TaskSpec
+from scorecard.suite.task_keys import Written, as_list, build_task, merge, path_from
+from scorecard.text import nearest
+
+BUILTINS = ("quick", "refactor", "starter")
+MAX_TASKS = 10_000
+MAX_INCLUDE_DEPTH = 100
+SCHEMA_PATH = Path(__file__).with_name("suite.schema.json")
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def builtin_path(name: str) -> Path:
+    if name not in BUILTINS:
+        raise SuiteError(f"There is no builtin:{name}. The built-in suites are {', '.join(BUILTINS)}.")
+    path = _PACKAGE / "builtin" / name / "tasks.yml"
+    return _PACKAGE.parent / "tasks.yml" if name == "starter" and not path.exists() else path
+
+
+def locate_suite(name: str | Path | None = None) -> Path:
+    """The file of a suite that is named by a file, a folder or builtin:NAME."""
+    text = os.fspath(name or ".")
+    if text.startswith("builtin:"):
+        return builtin_path(text.removeprefix("builtin:"))
+    path = Path(os.path.abspath(os.path.expanduser(text)))
+    if os.path.isdir(path):
+        other = path / "tasks.yaml"
+        path = other if other.exists() and not (path / "tasks.yml").exists() else path / "tasks.yml"
+    if not os.path.exists(path):
+        beside = [each.name for each in path.parent.glob("*.y*ml")] if os.path.isdir(path.parent) else []
+        hint = nearest(path.name, beside) or nearest(f"builtin:{text}", [f"builtin:{text}"] * (text in BUILTINS))
+        raise SuiteError(
+            f"There is no suite at {shown(path)}.{hint} "
+            "Name one with --suite, start one with `scorecard init`, or try --suite builtin:quick."
+        )
+    return path
+
+
+def load_suite(name: str | Path | None = None) -> Suite:
+    """Read and check a suite. A SuiteError lists all its problems."""
+    path = locate_suite(name)
+    loader = _Loader()
+    settings, tasks = loader.read(path, {}, ())
+    problems = [problem for document in loader.documents for problem in document.problems]
+    if problems or loader.unreadable:
+        raise SuiteError(*problems, *loader.unreadable)
+    if not tasks:
+        raise SuiteError(f"{shown(path)}:1: the suite has no tasks. Add one with `scorecard new NAME`.")
+    beside = ("rubrics", "rubric.md", "results")
+    private = frozenset(
+        each for file in loader.files for each in (file, file.with_suffix(".lock"), *map(file.with_name, beside))
+    )
+    return Suite(
+        name=str(name) if str(name).startswith("builtin:") else shown(path),
+        path=path,
+        tasks=tuple(replace(task, private=private) for task in tasks),
+        repeat=settings.get("repeat", 4),
+        prices=settings["prices"],
+        lock_path=path.with_suffix(".lock"),
+    )
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self.schema = json.loads(SCHEMA_PATH.read_text(encoding="utf-8"))
+        self.documents: list[Document] = []
+        self.unreadable: list[str] = []
+        self.files: set[Path] = set()
+        self.count = 0
+
+    def read(self, path: Path, inherited: dict[str, Written], above: tuple[Path, ...]) -> tuple[Json, list[TaskSpec]]:
+        """A file's settings and all its tasks. `above` are the files that led here, nearest first."""
+        self.files.add(path.resolve())
+        document = Document(read_text(path), shown(path), self.schema)
+        top = document.data if isinstance(document.data, dict) else {}
+        prefix: Place = ("tasks",) if top else ()
+        entries = top.get("tasks") if top else document.data
+        entries = entries if isinstance(entries, list) else []
+        self.count += len(entries)
+        if self.count > MAX_TASKS:
+            raise SuiteError(f"{document.name}: the suite is past the limit of {MAX_TASKS:,} tasks. Split it.")
+        if "id" in top and "tasks" not in top:
+            raise SuiteError(f"{document.name}:{document.line(('id',))}: a suite is a list. Put `- ` before `id`.")
+        document.validate()
+        self.documents.append(document)
+
+        def keys(place: Place, mapping: Any) -> dict[str, Written]:
+            pairs = mapping.items() if isinstance(mapping, dict) else ()
+            return {key: Written(value, document, (*place, key), path.parent) for key, value in pairs}
+
+        defaults = merge(inherited, keys(("defaults",), top.get("defaults")))
+        if "id" in defaults:
+            defaults.pop("id").complain("`id` cannot have a default: each task needs its own.")
+        chain = (path, *above)
+        homes = list(dict.fromkeys(file.parent for file in chain))
+        own: dict[str, TaskSpec] = {}
+        for index, entry in enumerate(entries):
+            place = (*prefix, index)
+            if isinstance(entry, dict) and (
+                task := build_task(merge(defaults, keys(place, entry)), document, place, homes)
+            ):
+                _add(own, task, document, (*place, "id"))
+
+        prices: Json = {}
+        included: dict[str, TaskSpec] = {}
+        for place, file, builtin in self.includes(document, top, chain):
+            try:
+                settings, tasks = self.read(file, {}, ()) if builtin else self.read(file, defaults, chain)
+            except SuiteError as error:
+                if self.count > MAX_TASKS:
+                    raise
+                self.unreadable += error.problems
+                continue
+            prices |= settings["prices"]
+            for task in tasks:
+                mine = own.get(task.id.lower())
+                if mine and mine.id == task.id:
+                    included[task.id.lower()] = mine
+                else:
+                    _add(own if mine else included, task, document, place)
+        prices |= top.get("prices", {}) if document.sound(("prices",)) else {}
+        return top | {"prices": prices}, list((included | own).values())
+
+    def includes(self, document: Document, top: Json, chain: tuple[Path, ...]) -> list[tuple[Place, Path, bool]]:
+        """The files to read next. One that two entries name is read once."""
+        found: list[tuple[Place, Path, bool]] = []
+        folder, reading = chain[0].parent, {file.resolve() for file in chain}
+        for index, name in enumerate(as_list(top.get("include", [])) if document.sound(("include",)) else []):
+            place, builtin = ("include", index), name.startswith("builtin:")
+            try:
+                if builtin:
+                    files = [locate_suite(name)]
+                elif os.path.exists(path_from(folder, name)):
+                    files = [locate_suite(path_from(folder, name))]
+                    if files[0].resolve() in reading:
+                        raise SuiteError(f"`{name}` leads back to a file that includes it.")
+                elif any(sign in name for sign in "*?[") and "\0" not in name:
+                    matches = glob.glob(name.replace("\\", "/"), root_dir=folder, recursive=True)
+                    files = [path_from(folder, match) for match in sorted(matches) if (folder / match).is_file()]
+                else:
+                    raise SuiteError(f"there is no file {shown(path_from(folder, name))}.")
+                if len(chain) > MAX_INCLUDE_DEPTH:
+                    raise SuiteError(f"the files nest past the limit of {MAX_INCLUDE_DEPTH}.")
+            except SuiteError as error:
+                document.complain(place, f"`include`: {error}")
+                continue
+            for file in files:
+                if file.resolve() not in self.files:
+                    self.files.add(file.resolve())
+                    found.append((place, file, builtin))
+        return found
+
+
+def _add(tasks: dict[str, TaskSpec], task: TaskSpec, document: Document, place: Place) -> None:
+    first = tasks.setdefault(task.id.lower(), task)
+    if first is not task:
+        case = "" if first.id == task.id else ", and some disks ignore case"
+        message = f"the id `{task.id}` at {task.origin} repeats `{first.id}` at {first.origin}{case}. Rename one."
+        document.complain(place, message)

@@ -1,0 +1,131 @@
+"""The lock: each task's digests, with enough beside them to name what has drifted."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+
+from scorecard import codec
+from scorecard.errors import SuiteError
+from scorecard.protocols import Store
+from scorecard.records import SCHEMA, Json, Task, Tree
+from scorecard.suite.document import read_text, shown
+from scorecard.suite.sealing import RECIPE, parts_of, trees_of
+from scorecard.suite.spec import Suite
+
+_SIDES = ("stimulus", "grading")
+_SHORT = 16  # digits of the hashes that only explain a drift; the two full digests detect it
+_FILES_NAMED = 5
+_MAX_BYTES = 500_000_000
+
+
+def write_lock(suite: Suite, tasks: Sequence[Task], store: Store) -> list[str]:
+    """Freeze these tasks, which are the whole suite. Returns what differs from the lock that was there."""
+    lock = _describe(suite, tasks, store)
+    try:
+        changes = _drift(_read(suite), lock, whole=True) if suite.lock_path.exists() else []
+    except SuiteError:
+        changes = ["the lock that was there could not be read"]
+    part = suite.lock_path.with_name(f".{suite.lock_path.name}.{os.getpid()}.part")
+    try:
+        part.write_text(codec.dumps(lock, indent=2) + "\n", encoding="utf-8", newline="\n")
+        os.replace(part, suite.lock_path)
+    finally:
+        part.unlink(missing_ok=True)
+    return changes
+
+
+def check_lock(suite: Suite, tasks: Sequence[Task], store: Store) -> None:
+    """Refuse tasks that differ from the lock. A suite with no lock is not frozen, and always passes."""
+    if not suite.lock_path.exists():
+        return
+    lock = _read(suite)
+    whole = len(tasks) == len(suite.tasks)
+    drifted = [
+        task
+        for task in tasks
+        if [lock["tasks"].get(task.id, {}).get(side) for side in _SIDES] != [task.stimulus, task.grading]
+    ]
+    problems = _drift(lock, _describe(suite, drifted, store), whole=False)
+    if whole:
+        problems += _removed(lock, {task.id for task in tasks})
+    if problems:
+        raise SuiteError(
+            f"The suite has drifted from {shown(suite.lock_path)}:",
+            *(f"  {problem}" for problem in problems),
+            "Undo the change, or accept it with `scorecard freeze`.",
+        )
+
+
+def _describe(suite: Suite, tasks: Sequence[Task], store: Store) -> Json:
+    specs = {spec.id: spec for spec in suite.tasks}
+    lock: Json = {"schema": SCHEMA, "tasks": {}, "folders": {}}
+    for task in sorted(tasks, key=lambda task: task.id):
+        trees = trees_of(task, store)
+        sides = parts_of(specs[task.id], task, trees).values()
+        parts = {part: digest[:_SHORT] for side in sides for part, digest in side.items()}
+        lock["tasks"][task.id] = {"stimulus": task.stimulus, "grading": task.grading, "parts": parts}
+        lock["folders"] |= {parts[part]: _listing(files) for part, files in trees.items()}
+    return lock
+
+
+def _listing(files: Tree) -> dict[str, str]:
+    return {
+        path: entry.digest[:_SHORT] + " executable" * bool(entry.mode & 0o100) if entry.digest else f"-> {entry.target}"
+        for path, entry in files.items()
+        if entry.kind != "dir"
+    }
+
+
+def _read(suite: Suite) -> Json:
+    name, remedy = shown(suite.lock_path), "Restore it, or write it again with `scorecard freeze`."
+    try:
+        lock: Json = json.loads(read_text(suite.lock_path, _MAX_BYTES))
+        recipes = [task[side].startswith(RECIPE) for task in lock["tasks"].values() for side in _SIDES]
+        tables = [*(task["parts"] for task in lock["tasks"].values()), *lock["folders"].values()]
+        if not all(isinstance(value, str) for table in tables for value in table.values()):
+            raise TypeError
+    except json.JSONDecodeError as error:
+        raise SuiteError(f"{name}:{error.lineno}: the lock is not valid JSON. {remedy}") from error
+    except (KeyError, TypeError, AttributeError, ValueError, RecursionError) as error:
+        raise SuiteError(f"{name} is not a lock that scorecard wrote. {remedy}") from error
+    if not all(recipes):
+        raise SuiteError(
+            f"{name} has digests of a recipe other than {RECIPE[:-1]}. Upgrade scorecard, or freeze again."
+        )
+    return lock
+
+
+def _drift(old: Json, new: Json, whole: bool) -> list[str]:
+    problems = []
+    for name, now in new["tasks"].items():
+        then = old["tasks"].get(name)
+        if then is None:
+            problems.append(f"task `{name}` is not in the lock")
+        elif sides := [side for side in _SIDES if then[side] != now[side]]:
+            changes = []
+            for part in now["parts"] | then["parts"]:
+                before, after = then["parts"].get(part), now["parts"].get(part)
+                if before != after:
+                    files = _files_changed(old["folders"].get(before, {}), new["folders"].get(after, {}))
+                    changes.append(f"{part}: {files}" if files else f"`{part}` {_verb(before, after)}")
+            problems.append(f"task `{name}`, {' and '.join(sides)}: {'; '.join(changes) or 'the digest differs'}")
+    return problems + (_removed(old, set(new["tasks"])) if whole else [])
+
+
+def _removed(lock: Json, names: set[str]) -> list[str]:
+    return [f"task `{name}` is in the lock but not in the suite" for name in lock["tasks"] if name not in names]
+
+
+def _files_changed(old: dict[str, str], new: dict[str, str]) -> str:
+    paths = [path for path in sorted(old | new) if old.get(path) != new.get(path)]
+    named = [f"{path} {_verb(old.get(path), new.get(path))}" for path in paths[:_FILES_NAMED]]
+    return ", ".join(named) + (f" and {len(paths) - _FILES_NAMED:,} more" if len(paths) > _FILES_NAMED else "")
+
+
+def _verb(before: str | None, after: str | None) -> str:
+    if before is None or after is None:
+        return "was added" if before is None else "was removed"
+    same_bytes = before.removesuffix(" executable") == after.removesuffix(" executable")
+    return "changed its executable bit" if same_bytes else "changed"
