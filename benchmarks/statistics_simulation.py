@@ -24,6 +24,10 @@ SPREADS: dict[str, Spread] = {
 PATTERNS = ("weak_area", "private_gap", "unstable", "suspect_check", "slow")
 
 
+def steady_task(rng: random.Random) -> float:
+    return rng.choice((0.02, 0.98))
+
+
 def draw_grid(rng: random.Random, rates: Sequence[float], repetitions: int, lost: float = 0) -> Grid:
     grid = {}
     for task, rate in enumerate(rates):
@@ -140,6 +144,8 @@ def main(trials: int, seed: int) -> None:
     show("advice followed", zip(("repetitions", "tasks"), zip(*advice, strict=True), strict=True))
     fired = [pattern_rates(rng, trials, spread) for spread in spreads]
     show("pattern fires", ((f"`{name}`", [rates[name] for rates in fired]) for name in PATTERNS))
+    steady = pattern_rates(random.Random(seed), trials, steady_task)["unstable"]
+    print(f"unstable fires on steady tasks: {steady:.1%}")
     for sizes in (range(20, 21), range(17, 21), range(1, 21)):
         print(f"1,000 tasks by {sizes[0]} to {sizes[-1]}: {seconds_to_test(rng, sizes):.2f} s")
 
