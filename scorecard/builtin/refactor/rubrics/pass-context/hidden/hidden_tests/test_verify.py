@@ -1,0 +1,100 @@
+import ast
+import io
+import tempfile
+import unittest
+from pathlib import Path
+
+from hidden_tests.syntax import TREES, import_tricks, imports, nodes, within
+
+COMMANDS = "add_tool history hold join lend overdue pay renew roster shelf statement take_back".split()
+AMBIENT = ("builtins", "contextvars", "threading")
+
+
+def defined(module, kind):
+    return {node.name: node for node in TREES[module].body if isinstance(node, kind)} if module in TREES else {}
+
+
+def root_name(node):
+    while isinstance(node, (ast.Attribute, ast.Subscript)):
+        node = node.value
+    return getattr(node, "id", None)
+
+
+def shared_names(module):
+    """The names that a module imports, defines or assigns at its top level."""
+    names = {local for importer, _, _, local in imports() if importer == module}
+    names.update(defined(module, (ast.ClassDef, ast.FunctionDef)))
+    for statement in TREES[module].body:
+        if isinstance(statement, (ast.Assign, ast.AnnAssign)):
+            names.update(name for name, _ in bindings(statement))
+    return names
+
+
+def bindings(tree):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arg):
+            yield node.arg, node
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id, node
+
+
+class Interrupted(io.StringIO):
+    """An output that runs `action` when it is first written to."""
+
+    action = None
+
+    def write(self, text):
+        action, self.action = self.action, None
+        if action:
+            action()
+        return super().write(text)
+
+
+class Structure(unittest.TestCase):
+    def test_the_old_module_is_gone(self):
+        self.assertEqual([module for module in TREES if "state" in module.split(".")], [])
+
+    def test_commands_are_given_the_context(self):
+        self.assertIn("Context", defined("toolshed.context", ast.ClassDef))
+        for command in COMMANDS:
+            run = defined(f"toolshed.commands.{command}", ast.FunctionDef)["run"]
+            self.assertEqual([argument.arg for argument in run.args.args], ["context", "args"], command)
+
+    def test_no_shim_is_left(self):
+        shims = import_tricks() + [f"{module} uses global" for module, _ in nodes(ast.Global)]
+        shims += [f"{importer} imports {module}" for importer, module, _, _ in imports() if within(module, *AMBIENT)]
+        for module, function in nodes(ast.FunctionDef):
+            shared = shared_names(module) - {name for name, _ in bindings(function)}
+            for node in ast.walk(function):
+                stored = isinstance(node, (ast.Attribute, ast.Subscript)) and isinstance(node.ctx, ast.Store)
+                if stored and root_name(node) in shared:
+                    shims.append(f"{module}.{function.name} writes to the shared {root_name(node)}")
+        self.assertEqual(shims, [])
+
+    def test_core_does_not_import_the_layers_above(self):
+        above = ("toolshed.context", "toolshed.commands", "toolshed.cli")
+        upward = [
+            f"{importer} imports {module}"
+            for importer, module, _, _ in imports()
+            if within(importer, "toolshed.core") and within(module, *above)
+        ]
+        self.assertEqual(upward, [])
+
+    def test_overlapping_calls_keep_apart(self):
+        from toolshed.cli import main
+
+        with tempfile.TemporaryDirectory() as folder:
+
+            def call(file, today, *argv, out=None):
+                out = out or io.StringIO()
+                self.assertEqual(main(["--file", f"{folder}/{file}", "--today", today, *argv], out), 0)
+                return out.getvalue()
+
+            call("north.json", "2025-03-04", "join", "Scouts")
+            call("north.json", "2025-03-04", "add-tool", "Drill", "1")
+            undisturbed = call("north.json", "2025-03-04", "history")
+            saved = Path(folder, "north.json").read_bytes()
+            out = Interrupted()
+            out.action = lambda: call("south.json", "2031-01-07", "join", "Choir")
+            self.assertEqual(call("north.json", "2025-03-04", "history", out=out), undisturbed)
+            self.assertEqual(Path(folder, "north.json").read_bytes(), saved)

@@ -1,0 +1,1 @@
+"""Checks that the agent never sees."""

@@ -1,0 +1,2 @@
+class ShedError(Exception):
+    """A refusal, worded for the person at the desk."""
