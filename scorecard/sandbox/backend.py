@@ -1,0 +1,144 @@
+"""What all backends share: knowing their live sandboxes, removing them in the background, and doing work once."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import tempfile
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scorecard.caches import cache_folder
+from scorecard.errors import SandboxCrashed, SandboxError
+from scorecard.protocols import Layer, Sandbox, SandboxSpec
+from scorecard.sandbox.owner import Owner, remove_folder
+
+if TYPE_CHECKING:
+    from scorecard.sandbox.box import ShellSandbox
+
+LARGE_LAYER = 4 << 20  # from this size, keeping a layer unpacked is cheaper than sending it to each sandbox
+
+
+@dataclass(frozen=True)
+class BackendOptions:
+    setup_network: str | None = None  # "host" gives set-up this machine's network and package settings
+    allow_network: bool = False
+    hidden_paths: tuple[Path, ...] = ()  # never shown, even where they lie under a folder that is
+
+
+class BaseBackend(ABC):
+    name: str
+
+    def __init__(self, options: BackendOptions) -> None:
+        self.options = options
+        self.closed = False
+        self._changed = threading.Condition()
+        self._live: set[ShellSandbox] = set()
+        self._busy = 0  # starts and removals under way
+        self._removal_slots = threading.Semaphore(16)  # so that removals cannot fall behind without end
+        self._folder: Path | None = None
+
+    @abstractmethod
+    def _sandbox(self, spec: SandboxSpec) -> ShellSandbox: ...
+
+    @property
+    def folder(self) -> Path:
+        """Scratch space that bears its owner's name, which is also how `clean` knows that a run is live."""
+        with self._changed:
+            if not self._folder:
+                self._folder = Path(tempfile.mkdtemp(prefix=f"{Owner.current().name}-")).resolve()
+            return self._folder
+
+    def start(self, spec: SandboxSpec) -> Sandbox:
+        return self._boot(self._sandbox(spec))
+
+    def _boot(self, sandbox: ShellSandbox) -> ShellSandbox:
+        with self._changed:
+            self._check_open()
+            self._busy += 1
+        try:
+            _ = self.folder
+            sandbox.boot()
+            with self._changed:
+                self._check_open()
+                self._live.add(sandbox)
+            return sandbox
+        except BaseException as error:
+            sandbox.disconnect()
+            self._remove(sandbox)
+            if isinstance(error, SandboxCrashed | OSError):  # no agent has acted yet
+                raise SandboxError(f"The sandbox could not start: {error}") from error
+            raise
+        finally:
+            self._done()
+
+    def release(self, sandbox: ShellSandbox) -> None:
+        with self._changed:
+            if sandbox not in self._live:
+                return
+            self._live.remove(sandbox)
+            self._busy += 1
+
+        def remove() -> None:
+            try:
+                self._remove(sandbox)
+            finally:
+                self._removal_slots.release()
+                self._done()
+
+        try:
+            sandbox.disconnect()
+            self._removal_slots.acquire()
+        finally:
+            threading.Thread(target=remove, name="sandbox-removal").start()
+
+    def close(self) -> None:
+        with self._changed:
+            self.closed = True
+            live = list(self._live)
+        for sandbox in live:
+            sandbox.disconnect()
+        for sandbox in live:
+            sandbox.close()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._busy)
+            if self._folder:
+                remove_folder(self._folder)
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise SandboxError("The run is stopping, so no sandbox can start.")
+
+    def _done(self) -> None:
+        with self._changed:
+            self._busy -= 1
+            self._changed.notify_all()
+
+    @staticmethod
+    def _remove(sandbox: ShellSandbox) -> None:
+        # What cannot be removed now carries its owner's name, so a later run removes it.
+        with contextlib.suppress(SandboxError, OSError):
+            sandbox.remove()
+
+
+def is_large(*layers: Layer | None) -> bool:
+    return sum(layer.size for layer in layers if layer) >= LARGE_LAYER
+
+
+def key_of(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+@contextlib.contextmanager
+def alone(key: str) -> Iterator[None]:
+    """Keep out the other threads and processes that want the same key."""
+    import filelock
+
+    folder = cache_folder("locks")
+    folder.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(folder / key):
+        yield

@@ -1,0 +1,137 @@
+# The control shell: PID 1 of a sandbox, which no command can signal. The runner types this file and then calls its
+# functions. It must run alike under dash, BusyBox and bash. Every call has a random MARK, and answers
+#     MARK newline, any output, MARK status newline
+# Names start with sc_ so that they leave the image's own variables alone.
+#
+# Descriptors: 3 to the runner, 4 from it, 5 and 6 the two ends of the running command's own pipe.
+
+exec 3>&1 4<&0 >/dev/null 2>&1
+umask 022
+trap : INT
+sc_calls=0 sc_copier='' sc_oom_file=''
+sc_cat=$(command -v cat)
+sc_shell=$(command -v bash) || sc_shell=/bin/sh
+sc_setsid=$(command -v setsid)
+for sc_file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
+  [ $$ = 1 ] && [ -r $sc_file ] && sc_oom_file=$sc_file
+done
+
+sc_say() { printf '%s%s\n' "$sc_mark" "$1" >&3; }
+sc_begin() { sc_mark=$1 && sc_say ''; }
+sc_writable() { { [ -d "$1" ] || mkdir -p "$1"; } && [ -w "$1" ]; }
+
+# FOLDER...: prints the shell, $HOME, and then each thing that is missing or cannot be written.
+sc_survey() {
+  printf '%s\n' "$sc_shell" "$HOME" >&3
+  for sc_tool in cat head mkdir mkfifo tar; do command -v $sc_tool || printf '%s\n' $sc_tool >&3; done
+  for sc_folder; do sc_writable "$sc_folder" || printf '%s\n' "$sc_folder" >&3; done
+  sc_say $$
+}
+
+# SIZE and a command that reads that many bytes. The runner sends them only after MARK, since shells read ahead.
+sc_receive() {
+  sc_size=$1 && shift
+  head -c "$sc_size" | { "$@" 2>&3; sc_status=$?; "$sc_cat"; exit $sc_status; }
+  sc_say $?
+}
+sc_unpack() { { [ -d "$1" ] || mkdir -p "$1"; } && cd "$1" && tar -xopf -; }
+sc_save() { "$sc_cat" >"$sc_run/input"; }
+
+# PRELUDE COMMAND LAUNCHER INPUT. `command eval` outlives a failed fork, which would end the shell.
+sc_exec() {
+  sc_status=unstarted sc_watcher=''
+  command eval 'sc_foreground "$@"'
+  [ -z "$sc_watcher" ] || { kill -9 "$sc_watcher" && wait "$sc_watcher"; }
+  [ $sc_status != unstarted ] || { sc_say unstarted; return; }
+  sc_ooms=0
+  [ -z "$sc_oom_file" ] || while read -r sc_key sc_value; do
+    [ "$sc_key" != oom_kill ] || sc_ooms=$sc_value
+  done <"$sc_oom_file"
+  p
+  printf '%s%s\n' "$sc_mark" "$sc_status $sc_ooms" >&5 # behind all that the command wrote
+}
+
+# The command is not put in the background, where it would ignore SIGINT. A watcher takes the runner's orders meanwhile.
+sc_foreground() {
+  sc_calls=$((sc_calls + 1))
+  [ -p "$sc_run/$sc_calls" ] || sc_make_pipes || return
+  printf %s "$1" >"$sc_run/prelude" && printf %s "$2" >"$sc_run/command" && printf '' >"$sc_run/pid" || return
+  exec 7<>"$sc_run/$sc_calls" 6<"$sc_run/$sc_calls" 5>"$sc_run/$sc_calls" 7>&-
+  sc_copy
+  (trap '' HUP TERM && sc_watch) <&4 3>&- 5>&- 6<&- &
+  sc_watcher=$!
+  (
+    echo 1000 >/proc/self/oom_score_adj # when memory runs out, the command goes before this shell
+    exec <"$4" >&5 2>&5 3>&- 4<&- 5>&- 6<&-
+    [ -z "$sc_setsid" ] || exec "$sc_setsid" "$sc_shell" -c "$3" "${sc_shell##*/}"
+    exec "$sc_shell" -c 'set -m 2>/dev/null; "$0" -c "$1" "${0##*/}"; exit' "$sc_shell" "$3"
+  )
+  sc_status=$?
+}
+
+sc_make_pipes() {
+  set --
+  while [ $# -lt 32 ]; do set -- "$@" "$sc_run/$((sc_calls + $#))"; done
+  sc_writable "$sc_run" && mkfifo "$@"
+  [ -p "$1" ]
+}
+
+sc_copy() {
+  (trap '' HUP TERM && exec "$sc_cat") <&6 >&3 3>&- 4<&- 5>&- 6<&- &
+  sc_copier=$!
+}
+
+sc_watch() {
+  while read -r sc_order; do [ "$sc_order" != k ] || sc_kill; done
+  sc_kill # the runner is gone
+}
+
+# Kills the command's group, and then the groups that it made in its session, as `timeout` does.
+sc_kill() {
+  read -r sc_pid <"$sc_run/pid" && [ "$sc_pid" -gt 1 ] || return
+  kill -9 "-$sc_pid" || kill -9 "$sc_pid"
+  for sc_file in /proc/[0-9]*/stat; do
+    read -r sc_stat <"$sc_file" && set -- ${sc_stat##*) } && [ "$4" = "$sc_pid" ] && kill -9 "-$3"
+  done
+}
+
+# The runner's two orders, p (poll) and k (kill), land here once the watcher is gone. They are one letter long so that
+# a watcher killed in mid-line leaves only a newline. All there is to do is to replace a copier that was killed.
+p() {
+  [ -n "$sc_copier" ] || return
+  kill -0 "$sc_copier" && return
+  [ -x "$sc_cat" ] && command eval sc_copy || sc_say broken
+}
+k() { p; }
+
+# After a call, whatever still holds its pipe writes to nowhere, without blocking and without SIGPIPE.
+sc_release() {
+  [ -n "$sc_copier" ] || return
+  kill -9 "$sc_copier" && wait "$sc_copier"
+  sc_copier=''
+  exec 5>&-
+  command eval '(trap "" HUP TERM && exec "$sc_cat") <&6 3>&- 4<&- 6<&- &'
+  exec 6<&-
+}
+
+# SCRIPT INPUT OUTPUT, the last two being named pipes that the runner holds open.
+sc_spawn() {
+  if [ -n "$sc_setsid" ]; then # the second one has to fork, which detaches it without making it ignore SIGINT
+    command eval '("$sc_setsid" "$sc_setsid" "$sc_shell" -c "$1" <"$2" >"$3" 3>&- 4<&-)'
+  else
+    command eval '{ "$sc_shell" -c "$1" <&7 >&8 3>&- 4<&- 7<&- 8>&- & } 7<"$2" 8>"$3"'
+  fi
+  sc_say $?
+}
+
+# Answers with 0 once nothing else is alive. Only as PID 1 does -1 mean this sandbox's processes and no others.
+sc_end() {
+  [ $$ = 1 ] || { sc_say 1; return; }
+  sc_tries=0
+  while kill -9 -1 && [ $sc_tries -lt 200 ]; do
+    wait
+    sc_tries=$((sc_tries + 1))
+    kill -0 -1 && command eval 'sleep 0.01'
+  done
+  sc_say $((sc_tries / 200))
+}

@@ -1,0 +1,37 @@
+"""The Docker engine and images that `scripts/rig/engine` provides."""
+
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+
+PYTHON_IMAGE = "python:3.12-bookworm"
+NODE_IMAGE = "node:22-bookworm"
+RUST_IMAGE = "rust:1-bookworm"
+BUSYBOX_IMAGE = "busybox:stable"
+RIG = Path(__file__).parents[2] / "scripts" / "rig"
+
+
+@cache
+def engine_variables():
+    """What to set for the engine, which is started if need be."""
+    lines = subprocess.run([RIG / "engine"], stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout.splitlines()
+    return dict(line.removeprefix("export ").split("=", 1) for line in lines)
+
+
+def use_engine():
+    """Point this process and its children at the engine. Returns the `setup_network` that works with it."""
+    os.environ.update(engine_variables())
+    return os.environ.get("SCORECARD_SETUP_NETWORK")
+
+
+def docker(*arguments, **settings):
+    """The output of a `docker` command."""
+    use_engine()
+    done = subprocess.run(["docker", *arguments], stdout=subprocess.PIPE, encoding="utf-8", check=True, **settings)
+    return done.stdout.strip()
+
+
+def containers_of(pid):
+    """The ids of the sandboxes that a runner process owns."""
+    return docker("ps", "--all", "--quiet", "--filter", f"label=scorecard.pid={pid}").split()
