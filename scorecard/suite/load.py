@@ -30,18 +30,18 @@ def builtin_path(name: str) -> Path:
     return _PACKAGE.parent / "tasks.yml" if name == "starter" and not path.exists() else path
 
 
-def locate_suite(name: str | Path | None = None) -> Path:
+def locate_suite(name: str | Path | None = None, *, must_exist: bool = True) -> Path:
     """The file of a suite that is named by a file, a folder or builtin:NAME."""
     text = os.fspath(name or ".")
     if text.startswith("builtin:"):
         return builtin_path(text.removeprefix("builtin:"))
     path = Path(os.path.abspath(os.path.expanduser(text)))
-    if os.path.isdir(path):
+    if os.path.isdir(path) or not (must_exist or os.path.exists(path) or path.suffix.lower() in (".yml", ".yaml")):
         other = path / "tasks.yaml"
         path = other if other.exists() and not (path / "tasks.yml").exists() else path / "tasks.yml"
-    if not os.path.exists(path):
+    if must_exist and not os.path.exists(path):
         beside = [each.name for each in path.parent.glob("*.y*ml")] if os.path.isdir(path.parent) else []
-        hint = nearest(path.name, beside) or nearest(f"builtin:{text}", [f"builtin:{text}"] * (text in BUILTINS))
+        hint = f" Did you mean `builtin:{text}`?" if text in BUILTINS else nearest(path.name, beside)
         raise SuiteError(
             f"There is no suite at {shown(path)}.{hint} "
             "Name one with --suite, start one with `scorecard init`, or try --suite builtin:quick."
@@ -49,7 +49,12 @@ def locate_suite(name: str | Path | None = None) -> Path:
     return path
 
 
-def load_suite(name: str | Path | None = None) -> Suite:
+def schema() -> Json:
+    loaded: Json = json.loads(SCHEMA_PATH.read_text(encoding="utf-8"))
+    return loaded
+
+
+def load_suite(name: str | Path | None = None, *, allow_empty: bool = False) -> Suite:
     """Read and check a suite. A SuiteError lists all its problems."""
     path = locate_suite(name)
     loader = _Loader()
@@ -57,7 +62,7 @@ def load_suite(name: str | Path | None = None) -> Suite:
     problems = [problem for document in loader.documents for problem in document.problems]
     if problems or loader.unreadable:
         raise SuiteError(*problems, *loader.unreadable)
-    if not tasks:
+    if not tasks and not allow_empty:
         raise SuiteError(f"{shown(path)}:1: the suite has no tasks. Add one with `scorecard new NAME`.")
     beside = ("rubrics", "rubric.md", "results")
     private = frozenset(
@@ -75,7 +80,7 @@ def load_suite(name: str | Path | None = None) -> Suite:
 
 class _Loader:
     def __init__(self) -> None:
-        self.schema = json.loads(SCHEMA_PATH.read_text(encoding="utf-8"))
+        self.schema = schema()
         self.documents: list[Document] = []
         self.unreadable: list[str] = []
         self.files: set[Path] = set()

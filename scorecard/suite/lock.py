@@ -102,7 +102,7 @@ def _drift(old: Json, new: Json, whole: bool) -> list[str]:
     for name, now in new["tasks"].items():
         then = old["tasks"].get(name)
         if then is None:
-            problems.append(f"task `{name}` is not in the lock")
+            problems.append(f"task `{name}` was added, and was not in the lock")
         elif sides := [side for side in _SIDES if then[side] != now[side]]:
             changes = []
             for part in now["parts"] | then["parts"]:
