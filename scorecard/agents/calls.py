@@ -1,0 +1,164 @@
+"""The two ways for a model to ask for a tool, and the reading of what it asked."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any, cast
+
+from scorecard.meter import Meter
+from scorecard.protocols import Job, Reply, ToolCall
+from scorecard.records import Json
+from scorecard.text import nearest
+
+_TYPES = {"string": str, "integer": int, "boolean": bool}
+_JSON_NAMES = {type(None): "null", list: "a list", dict: "an object", str: "a string", bool: "a boolean"}
+_OPENING_FENCE = re.compile(r"( *)(`{3,})\s*([^`\s]*)[^`]*")
+_TEXT_HINT = "The model wrote a tool call as text. If it cannot call tools, use --agent text."
+
+
+class BadCall(Exception):
+    """A call that cannot be carried out. The message is for the model."""
+
+
+def read_arguments(call: ToolCall, tools: Sequence[Json]) -> Json:
+    schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools}
+    if call.name not in schemas:
+        raise BadCall(f"there is no tool `{call.name[:100]}`. The tools are: {', '.join(schemas) or 'none'}.")
+    try:
+        given = json.loads(call.arguments.strip() or "{}", strict=False)
+    except (ValueError, RecursionError) as error:
+        raise BadCall(f"the arguments are not valid JSON ({error}): {call.arguments[:200]!a}") from None
+    if not isinstance(given, dict):
+        raise BadCall(f"the arguments must be a JSON object, not {_kind_of(given)}.")
+    properties, required = schemas[call.name]["properties"], schemas[call.name]["required"]
+    problems = [f"The argument `{name}` is missing." for name in required if name not in given]
+    # Models often spell out null for an argument that they do not want.
+    arguments = {name: value for name, value in given.items() if value is not None or name in required}
+    for name, value in arguments.items():
+        if name not in properties:
+            problems.append(f"There is no argument {name[:100]!a}.{nearest(name[:100], properties)}")
+        elif type(value) is not _TYPES[kind := properties[name]["type"]]:
+            problems.append(f"`{name}` must be of type {kind}, not {_kind_of(value)}.")
+        elif isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+            problems.append(f"`{name}` holds half of a surrogate pair, which is not text.")
+    if problems:
+        raise BadCall(f"`{call.name}` was not run. {' '.join(problems[:10])} It takes: {', '.join(properties)}.")
+    return arguments
+
+
+def _kind_of(value: Any) -> str:
+    return _JSON_NAMES.get(type(value), "a number")
+
+
+class NativeCalls:
+    """The provider's own tool calling."""
+
+    def __init__(self, job: Job, thread: str | None, tools: list[Json]) -> None:
+        self.tools = tools
+        self._job = job
+        self._thread = thread
+
+    def ask(self, messages: Sequence[Json]) -> Reply:
+        return self._job.model.complete(messages, self.tools, self._job.meter, self._thread)
+
+    def result_messages(self, calls: Sequence[ToolCall], results: Sequence[str]) -> list[Json]:
+        pairs = zip(calls, results, strict=True)
+        return [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in pairs]
+
+    def fault_in(self, reply: Reply) -> str | None:
+        """The feedback for a reply that has no call and yet is no answer."""
+        if reply.finish == "malformed":
+            return "malformed"
+        if not is_call_as_text(reply.text, [tool["function"]["name"] for tool in self.tools]):
+            return None
+        if _TEXT_HINT not in self._job.meter.totals.warnings:
+            self._job.meter.record("warning", text=_TEXT_HINT)
+        return "call_as_text"
+
+
+def is_call_as_text(text: str, names: Sequence[str]) -> bool:
+    """Whether it holds a call of one of these tools, in the notation of some chat template."""
+    tool = f"(?:{'|'.join(names)})"
+    notations = (
+        rf"""["'](?:name|tool|function)["']\s*:\s*["']{tool}["']\s*,\s*["'](?:arguments|parameters|args|input)["']""",
+        rf"""<(?:function|invoke)(?:=| name=)["']?{tool}\b""",
+        rf"(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)\s*(?:[\[{{]|{tool}\b)",
+        rf"""^\[?{tool}\(\s*(?:\w+\s*=\s*["']|\{{\s*")""",
+        rf"to=functions\.{tool}\b",
+    )
+    return bool(names) and re.search("|".join(notations), text, re.MULTILINE) is not None
+
+
+class FencedCalls:
+    """Each fenced bash block of a reply is a command, and the results come back in a user message."""
+
+    def __init__(self, job: Job, thread: str | None) -> None:
+        self.tools: list[Json] = []
+        self._job = job
+        self._thread = thread
+        self._meter = _FenceReadingMeter(job.meter)
+
+    def ask(self, messages: Sequence[Json]) -> Reply:
+        reply = self._job.model.complete(messages, [], cast(Meter, self._meter), self._thread)
+        return replace(reply, calls=self._meter.calls)
+
+    def result_messages(self, calls: Sequence[ToolCall], results: Sequence[str]) -> list[Json]:
+        return [{"role": "user", "content": "\n\n".join(results)}]
+
+    def fault_in(self, reply: Reply) -> str | None:
+        if split_fenced(reply.text)[1] is None:
+            return "open_fence"
+        return "malformed" if reply.finish == "malformed" else None
+
+
+class _FenceReadingMeter:
+    """A meter that records a reply's blocks as `bash` calls, so that turns and tool counts compare across agents."""
+
+    def __init__(self, meter: Meter) -> None:
+        self.calls: tuple[ToolCall, ...] = ()
+        self._meter = meter
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._meter, name)
+
+    def record(self, kind: str, **fields: Any) -> None:
+        if kind == "reply":
+            prose, commands = split_fenced(fields["text"])
+            self.calls = tuple(
+                ToolCall(
+                    f"block_{self._meter.totals.replies}_{n}", "bash", json.dumps({"command": each}, ensure_ascii=False)
+                )
+                for n, each in enumerate(commands or ())
+            )
+            fields |= {"text": prose if commands else fields["text"], "calls": [asdict(call) for call in self.calls]}
+        self._meter.record(kind, **fields)
+
+
+def split_fenced(text: str) -> tuple[str, list[str] | None]:
+    """The prose and the commands. The commands are None when a block is left open."""
+    prose: list[str] = []
+    commands: list[str] = []
+    if "</think>" in text:  # some servers leave the reasoning in the text, and a block there is only a thought
+        thoughts, end, text = text.partition("</think>")
+        prose.append(thoughts + end)
+    lines = iter(text.replace("\r\n", "\n").split("\n"))
+    for line in lines:
+        if not (opening := _OPENING_FENCE.fullmatch(line)):
+            prose.append(line)
+            continue
+        indent, fence, language = opening.groups()
+        block, closed = [], False
+        for inner in lines:
+            block.append(inner)
+            if closed := inner.strip().startswith(fence) and not inner.strip().strip("`"):
+                break
+        if language.lower() not in ("bash", "sh", "shell"):
+            prose += [line, *block]
+        elif closed:
+            commands.append("\n".join(inner.removeprefix(indent) for inner in block[:-1]))
+        else:
+            return text, None
+    return "\n".join(prose).strip(), commands

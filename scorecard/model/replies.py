@@ -1,0 +1,89 @@
+"""A reply, from litellm's message and the provider's raw body. litellm smooths over how a reply ended; we may not."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from scorecard.protocols import Reply, ToolCall
+from scorecard.records import Json
+
+_FINISHES = {
+    "length": "length max_tokens max_output_tokens model_length model_context_window_exceeded",
+    "refusal": "refusal content_filter safety recitation blocklist prohibited_content spii content_filtered "
+    "guardrail_intervened",
+    "malformed": "malformed_function_call unexpected_tool_call malformed_tool_use",
+    "error": "error failed abort insufficient_system_resource",
+}
+
+
+def finish_of(body: Any) -> str | None:
+    """`stop`, `length`, `refusal`, `malformed` or `error`. None when the body does not say."""
+    if not isinstance(body, dict):
+        return None
+    if _inner(body, "promptFeedback").get("blockReason"):
+        return "refusal"
+    choice = _inner(body, "choices") or _inner(body, "candidates")
+    if body.get("error") or choice.get("error") or (not choice and ("choices" in body or "candidates" in body)):
+        return "error"
+    if _inner(choice, "message").get("refusal"):
+        return "refusal"
+    words = (
+        *(choice.get(key) for key in ("finish_reason", "finishReason")),
+        *(body.get(key) for key in ("stop_reason", "stopReason", "done_reason")),
+        _inner(body, "incomplete_details").get("reason"),
+        body.get("status"),
+    )
+    word = next((str(word).lower() for word in words if word), None)
+    if word is None:
+        return "error" if "usageMetadata" in body and not choice else None
+    return next((finish for finish, names in _FINISHES.items() if word in names.split()), "stop")
+
+
+def read_reply(response: Any, body: Any) -> Reply | None:
+    """None when there is no reply in it."""
+    if not response.choices:
+        return None
+    choice = response.choices[0]
+    message: Json = {key: value for key, value in choice.message.model_dump().items() if value is not None}
+    calls = tuple(
+        ToolCall(str(call["id"]), str(call["function"].get("name") or ""), call["function"].get("arguments") or "")
+        for call in message.get("tool_calls") or ()
+        if call.get("function")
+    )
+    said = finish_of(body)
+    text = message.get("content") or ""
+    if said == "error" or (said is None and not calls and not text):
+        return None
+    finish = said or finish_of({"stop_reason": choice.finish_reason}) or "stop"
+    if finish == "stop" and choice.finish_reason == "tool_calls" and not calls:
+        finish = "malformed"
+    return Reply(text, calls, finish, _fit_to_send_back(message))
+
+
+def _fit_to_send_back(message: Json) -> Json:
+    """Servers reject a conversation that holds an empty turn, or arguments that are no JSON object."""
+    for call in message.get("tool_calls") or ():
+        if (function := call.get("function")) and not _is_object(function.get("arguments")):
+            function["arguments"] = "{}"
+    if not message.get("tool_calls"):
+        message.pop("tool_calls", None)
+        message["content"] = message.get("content") or "(empty)"
+    extras = message.pop("provider_specific_fields", None) or {}
+    if extras := {key: value for key, value in extras.items() if value is not None}:
+        message["provider_specific_fields"] = extras
+    return message
+
+
+def _is_object(arguments: Any) -> bool:
+    try:
+        return isinstance(json.loads(arguments), dict)
+    except (TypeError, ValueError, RecursionError):
+        return False
+
+
+def _inner(holder: Json, key: str) -> Json:
+    """The object at `key`, or the first of a list there."""
+    value = holder.get(key)
+    value = value[0] if isinstance(value, list) and value else value
+    return value if isinstance(value, dict) else {}
