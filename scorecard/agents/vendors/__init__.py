@@ -1,0 +1,112 @@
+"""What each vendor's program says of its own run: its answer, and a cross-check on the gateway's record."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from scorecard.records import Json, Tokens
+
+_CLAUDE_COUNTS = {
+    "input_tokens": "inputTokens",
+    "cache_read_input_tokens": "cacheReadInputTokens",
+    "cache_creation_input_tokens": "cacheCreationInputTokens",
+    "output_tokens": "outputTokens",
+}
+MAX_EVENT = 4 << 20
+
+
+@dataclass
+class Report:
+    """Reads the JSON that the program `vendor` prints, line by line."""
+
+    vendor: str
+    answer: str = ""
+    usage: Json | None = None
+    error: str | None = None
+    _object: bytearray | None = None  # one that is spread over several lines
+
+    @property
+    def usage_source(self) -> str:
+        return _VENDORS[self.vendor][0]
+
+    def feed(self, line: bytes) -> None:
+        if line.rstrip() == b"{":
+            self._object = bytearray()
+        if self._object is not None:
+            self._object += line
+            if line.rstrip() != b"}" and len(self._object) < MAX_EVENT:
+                return
+            line, self._object = bytes(self._object), None
+        # The program may print anything, and so may the commands that it runs.
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            _VENDORS[self.vendor][1](self, json.loads(line, strict=False))
+
+
+def disagreement(own: Tokens, metered: Tokens) -> str | None:
+    """Programs draw the lines between the other buckets in their own ways, so only these two are compared."""
+    for name in ("total", "cached"):
+        theirs, ours = getattr(own, name), getattr(metered, name)
+        if theirs is not None and ours is not None and theirs != ours:
+            return f"reports {theirs:,} {name} tokens and the gateway metered {ours:,}. The gateway's count stands."
+    return None
+
+
+def _claude(report: Report, event: Json) -> None:
+    if event["type"] != "result":
+        return
+    if event.get("is_error"):
+        report.error = str(event.get("result") or event.get("errors") or event.get("subtype"))
+    else:
+        report.answer, report.error = str(event.get("result") or ""), None
+    report.usage = event.get("usage")
+    if models := event.get("modelUsage"):  # unlike `usage`, this takes in the side conversations
+        report.usage = {name: sum(each[key] for each in models.values()) for name, key in _CLAUDE_COUNTS.items()}
+
+
+def _codex(report: Report, event: Json) -> None:
+    if event["type"] == "item.completed" and event["item"]["type"] == "agent_message":
+        report.answer = str(event["item"]["text"])
+    elif event["type"] == "turn.completed":
+        report.usage = event["usage"]
+    elif event["type"] == "turn.failed":
+        report.error = str(event["error"]["message"])
+
+
+def _gemini(report: Report, event: Json) -> None:
+    if event["type"] == "message" and event["role"] == "assistant":
+        report.answer = (report.answer + event["content"])[:MAX_EVENT]
+    elif event["type"] == "tool_use":
+        report.answer = ""  # what it said on the way is not the answer
+    elif event["type"] == "result":
+        report.usage = event.get("stats")
+        if event["status"] != "success":
+            report.error = _message(event)
+
+
+def _openclaw(report: Report, event: Json) -> None:
+    report.error = None if event["ok"] else _message(event)
+    report.answer, report.usage = str(event.get("final") or "") if event["ok"] else "", event.get("usage")
+
+
+def _antigravity(report: Report, event: Json) -> None:
+    if event["event"] == "result":
+        result = event.get("result", event)
+        report.answer, report.usage = str(result.get("response") or ""), result.get("usage")
+        report.error = None if result["status"] == "SUCCESS" else _message(result)
+
+
+def _message(event: Json) -> str:
+    error = event.get("error") or event.get("status")
+    return str(error.get("message", error) if isinstance(error, dict) else error)
+
+
+_VENDORS: dict[str, tuple[str, Callable[[Report, Json], None]]] = {
+    "claude": ("claude-cli", _claude),
+    "codex": ("codex-cli", _codex),
+    "gemini": ("gemini-cli", _gemini),
+    "openclaw": ("openclaw", _openclaw),
+    "antigravity": ("antigravity", _antigravity),
+}

@@ -1,0 +1,140 @@
+"""Turns requests, each of which repeats all that went before, into a transcript that says everything once."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from scorecard.gateway.dialects.base import Item
+from scorecard.records import Json
+
+_MODELS_OWN = ("assistant", "call", "link")
+
+
+@dataclass
+class Thread:
+    name: str | None  # None is the main conversation
+    kind: tuple[str, bool]  # its model, and whether it has tools
+    said: set[bytes] = field(default_factory=set)  # the model's own items, by their marks
+    given: Counter[bytes] = field(default_factory=Counter)
+    last_request: list[bytes] = field(default_factory=list)
+    tools: bytes = b""
+    params: bytes = b""
+    calls: list[tuple[str, str | None]] = field(default_factory=list)  # ids and names, of those with no result yet
+
+
+class Conversations:
+    """Not safe for several threads. The main one is the first that `may_be_main` accepts, told if it has tools."""
+
+    def __init__(self, record: Callable[..., None], may_be_main: Callable[[bool], bool]) -> None:
+        self._record = record
+        self._may_be_main = may_be_main
+        self._threads: list[Thread] = []
+        self._unnamed_calls = 0
+
+    def hear(self, model: str, items: Sequence[Item], tools: list[Json], params: Json) -> Thread:
+        """Record what is new in a request."""
+        items = [item for item in items if item.kind != "reasoning" and (item.text or item.kind != "assistant")]
+        marks = list(_marks(items))
+        thread = self._thread_of((model, bool(tools)), marks)
+        thread.last_request = marks
+        self._note_config(thread, tools, params)
+        counts: Counter[bytes] = Counter()
+        for item, mark in zip(items, marks, strict=True):
+            counts[mark] += 1
+            if item.kind in _MODELS_OWN:
+                if mark not in thread.said:
+                    thread.said.add(mark)
+                    self._note(thread, item)
+            elif counts[mark] > thread.given[mark]:
+                self._note(thread, item)
+        thread.given |= counts
+        return thread
+
+    def reply_fields(self, thread: Thread, items: Sequence[Item]) -> Json:
+        """The `text`, `reasoning` and `calls` of a reply, which later requests will repeat."""
+        thread.said.update(_mark(item) for item in items if item.kind in _MODELS_OWN)
+        calls = []
+        for item in items:
+            if item.kind == "call":
+                self._unnamed_calls += not item.id
+                calls.append(
+                    {"id": item.id or f"call-{self._unnamed_calls}", "name": item.name, "arguments": item.text}
+                )
+        thread.calls += [(str(call["id"]), call["name"]) for call in calls]
+        text, reasoning = ("\n".join(i.text for i in items if i.kind == kind) for kind in ("assistant", "reasoning"))
+        return {"text": text, "reasoning": reasoning or None, "calls": calls}
+
+    def _thread_of(self, kind: tuple[str, bool], marks: list[bytes]) -> Thread:
+        """A request goes on with the conversation that it quotes the most replies of, or that it tries again."""
+
+        def likeness(thread: Thread) -> tuple[int, int]:
+            quoted = len(thread.said.intersection(marks))
+            extends = marks[: len(thread.last_request)] == thread.last_request
+            return (quoted, len(thread.given.keys() & marks)) if quoted or extends else (0, 0)
+
+        best = max((thread for thread in self._threads if thread.kind == kind), key=likeness, default=None)
+        if best is not None and likeness(best) > (0, 0):
+            return best
+        sides = sum(thread.name is not None for thread in self._threads)
+        is_main = sides == len(self._threads) and self._may_be_main(kind[1])
+        self._threads.append(Thread(None if is_main else f"side-{sides + 1}", kind))
+        return self._threads[-1]
+
+    def _note_config(self, thread: Thread, tools: list[Json], params: Json) -> None:
+        tools_mark, params_mark = _digest(tools), _digest(params)
+        if tools_mark != thread.tools:
+            self._record("config", tools=tools, params=params, thread=thread.name)
+        elif params_mark != thread.params:
+            self._record("config", params=params, thread=thread.name)
+        thread.tools, thread.params = tools_mark, params_mark
+
+    def _note(self, thread: Thread, item: Item) -> None:
+        if item.kind == "result":
+            call = next((each for each in thread.calls if _answers(item, *each)), None)
+            if call:
+                thread.calls.remove(call)
+            call_id, name = call or (item.id, item.name)
+            self._record("result", id=call_id, name=name, text=item.text, error=item.error, thread=thread.name)
+        elif item.kind == "call":  # one that the program wrote, or brought from another conversation
+            self._record("message", role="assistant", text=f"{item.name}({item.text})", thread=thread.name)
+        elif item.kind != "link":
+            self._record("message", role=item.kind, text=item.text, thread=thread.name)
+
+
+def _answers(result: Item, call_id: str, name: str | None) -> bool:
+    return _plain(result.id) == _plain(call_id) if result.id else result.name == name
+
+
+def _plain(call_id: str) -> str:
+    """Some programs strip the punctuation from an id before they send it back."""
+    return "".join(filter(str.isalnum, str(call_id)))
+
+
+def _marks(items: Sequence[Item]) -> Iterator[bytes]:
+    """The same words after another reply are another message, so a mark takes in the reply before it."""
+    after = b""
+    for item in items:
+        if item.kind in _MODELS_OWN:
+            after = _mark(item)
+            yield after
+        else:
+            yield _mark(item) + (b"" if item.id or item.kind == "system" else after)
+
+
+def _mark(item: Item) -> bytes:
+    if item.kind == "call" and item.id:  # by id alone: programs tidy the arguments
+        return _digest(["call", _plain(item.id)])
+    content: object = item.text.strip()
+    if item.kind == "call":
+        with suppress(ValueError):
+            content = json.loads(item.text)
+    return _digest([item.kind, item.id, item.name, content])
+
+
+def _digest(value: object) -> bytes:
+    return hashlib.blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=12).digest()
