@@ -1,0 +1,151 @@
+"""Copies a run between archives. The source may be a stranger's, so only plain files in known places are read."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from scorecard import codec, tree
+from scorecard.archive import files
+from scorecard.archive.reader import Archive
+from scorecard.archive.writer import save_run
+from scorecard.errors import ArchiveError, UsageError
+from scorecard.records import Json, Run, Task
+
+RUN_FILES = ("run.json", "notes.md")
+_ATTEMPT_FILES = (
+    *("result.json", "transcript.jsonl", "answer.md", "changes.json", "changes.patch"),
+    *("verify.log", "verdicts.jsonl"),
+)
+_EXACT = ("changes.json", "changes.patch")  # they describe stored bytes, so no edit may touch them
+
+Edit = Callable[[bytes], bytes]
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """A new or empty folder to write in. If the block fails, the folder is left as it was."""
+    existed = os.path.lexists(folder)
+    if existed and (not folder.is_dir() or any(folder.iterdir())):
+        what = "is not empty" if folder.is_dir() else "is not a folder"
+        raise UsageError(f"{folder} {what}. Name a new or empty folder, so that nothing is overwritten.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield folder
+    except BaseException:
+        for child in folder.iterdir():
+            shutil.rmtree(child) if child.is_dir() and not child.is_symlink() else child.unlink()
+        if not existed:
+            folder.rmdir()
+        raise
+
+
+@contextmanager
+def arriving(archive: Archive) -> Iterator[Archive]:
+    """A scratch archive. What it holds joins `archive` when the block ends well, and otherwise nothing does."""
+    existed = archive.folder.exists()
+    with files.writing(archive.folder):
+        archive.folder.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=".arriving-", dir=archive.folder))
+    try:
+        yield Archive(scratch, archive.warn)
+        with files.writing(archive.folder):
+            _merge(scratch, archive.folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        if not existed and not any(archive.folder.iterdir()):
+            archive.folder.rmdir()
+
+
+def _merge(source: Path, target: Path) -> None:
+    # Objects go before the runs that need them, and attempts before the run.json that lists them.
+    for child in sorted(source.iterdir(), key=lambda child: (child.name != "objects", child.name == "run.json")):
+        if child.is_dir() and (target / child.name).is_dir() and not (target / child.name).is_symlink():
+            _merge(child, target / child.name)
+        else:
+            os.replace(child, target / child.name)
+
+
+def is_archive(folder: Path) -> bool:
+    return bool(Archive(folder).run_ids())
+
+
+def is_run_folder(folder: Path) -> bool:
+    return (folder / "run.json").is_file()
+
+
+def copy_run(source: Archive, target: Archive, run: Run, edit: Edit = lambda data: data) -> dict[str, str]:
+    """Copy a run, as `run` describes it, with the objects that it needs. `edit` is applied to transcripts and logs.
+
+    Returns what each copied object is, by digest.
+    """
+    needed: dict[str, str] = {}
+    logs: dict[str, str] = {}
+    try:
+        for task in run.tasks:
+            needed |= _task_objects(source, task)
+        for name in text_files(source, run):
+            data = files.read(source.folder / name) or b""
+            place, _, base = name.rpartition("/")
+            if base == "changes.json" and (work := source.work(place)):
+                needed |= {e.digest: f"{place}: {path}" for path, e in work.changes.items() if e and e.digest}
+            elif base == "verdicts.jsonl":
+                verdicts = list(files.read_lines(source.folder / name))
+                for verdict in verdicts:
+                    needed |= _verdict_objects(source, verdict)
+                    if verdict.get("log"):
+                        verdict["log"] = target.store.put(edit(source.store.read(verdict["log"])))
+                        logs[verdict["log"]] = f"{place}: a later verify log"
+                data = "".join(codec.dumps(verdict) + "\n" for verdict in verdicts).encode()
+            with files.writing(target.folder / name):
+                (target.folder / place).mkdir(parents=True, exist_ok=True)
+                (target.folder / name).write_bytes(data if base in _EXACT else edit(data))
+        for digest in needed:
+            with source.store.open(digest) as content:
+                if target.store.put(content) != digest:
+                    raise ValueError(f"the object {digest[:12]} does not match its digest")
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise ArchiveError(f"{source.folder / run.id} is damaged ({error}). Get a fresh copy of it.") from error
+    save_run(target, run)
+    return needed | logs
+
+
+def text_files(archive: Archive, run: Run) -> Iterator[str]:
+    """The path in the archive of each of a run's files, but for its objects and any kept trees."""
+    names = [f"{run.id}/{name}" for name in RUN_FILES]
+    for task, rep in archive.begun(run):
+        folder = f"{run.id}/{task}/rep{rep}"
+        has_tries = "tries" in files.folders(archive.folder / folder)
+        tries = [f"{folder}/tries/{k}" for k in files.folders(archive.folder / folder / "tries") if has_tries]
+        names += [f"{place}/{name}" for place in (folder, *tries) for name in _ATTEMPT_FILES]
+    for name in names:
+        with suppress(FileNotFoundError):
+            if not stat.S_ISREG(os.lstat(archive.folder / name).st_mode):
+                raise UsageError(f"{archive.folder / name} is not a plain file, as all in an archive are. Remove it.")
+            yield name
+
+
+def _verdict_objects(archive: Archive, verdict: Json) -> dict[str, str]:
+    if not verdict.get("task"):
+        return {}
+    task = codec.load(Task, json.loads(archive.store.read(verdict["task"])))
+    return {verdict["task"]: f"{task.id}: the task as reverified", **_task_objects(archive, task)}
+
+
+def _task_objects(archive: Archive, task: Task) -> dict[str, str]:
+    answers = [answer for answer in (task.solution, *task.wrong) if answer]
+    trees = {"source": task.source, "hidden files": task.hidden, "build": task.dockerfile and task.dockerfile.context}
+    trees |= {answer.name: answer.ref for answer in answers if answer.kind == "folder"}
+    needed = {answer.ref: f"{task.id}: {answer.name}" for answer in answers}
+    for part, ref in trees.items():
+        if ref:
+            needed[ref] = f"{task.id}: the list of its {part}"
+            entries = tree.load(ref, archive.store).items()
+            needed |= {entry.digest: f"{task.id} ({part}): {path}" for path, entry in entries if entry.digest}
+    return needed

@@ -1,0 +1,44 @@
+"""How often a judge and a person gave the same grade, and what the judge cost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from scorecard.grading.grades import newest_grade
+from scorecard.records import Attempt, Spend, Tokens
+from scorecard.text import count
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Of the answers that `both` graded by one rubric, and of the `dimensions` that both scored in them."""
+
+    both: int
+    same_outcome: int
+    dimensions: int
+    same_score: int
+
+    def sentence(self) -> str:
+        if not self.both:
+            return ""
+        scores = f", and on {self.same_score} of {count(self.dimensions, 'score')}" if self.dimensions else ""
+        return f"The judge and a person agree on {self.same_outcome} of {count(self.both, 'outcome')}{scores}."
+
+
+def agreement(attempts: Iterable[Attempt]) -> Agreement:
+    outcomes, scores = [], []
+    for attempt in attempts:
+        person, judge = newest_grade(attempt, "person"), newest_grade(attempt, "judge")
+        if person and judge and person.grading == judge.grading:
+            outcomes.append(person.outcome == judge.outcome)
+            scores += [points == judge.scores[name] for name, points in person.scores.items() if name in judge.scores]
+    return Agreement(len(outcomes), sum(outcomes), len(scores), sum(scores))
+
+
+def judge_spend(attempts: Iterable[Attempt]) -> Spend:
+    """What the stored grades cost. It is no part of a run's own cost."""
+    grades = [grade for attempt in attempts for grade in attempt.grades if grade.grader == "judge"]
+    priced = any(grade.cost_usd is not None for grade in grades)
+    spends = (Spend(grade.tokens or Tokens(), grade.cost_usd, priced and grade.cost_usd is None) for grade in grades)
+    return sum(spends, Spend())

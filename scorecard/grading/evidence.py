@@ -1,0 +1,152 @@
+"""Finds the log lines, options and names that an answer presents as real and that occur nowhere.
+
+A mark on an honest answer teaches the grader to ignore marks, so whatever may be a proposal, a denial or a
+paraphrase is let through.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+_FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
+_SET_OFF = re.compile(r"^(?: {4}|\t| *>)(?![ \t]*(?:[-*+]|[0-9]+[.)]) )[ \t>]*(.*)$", re.MULTILINE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\**\s+(?=[A-Z`*\"(])|\n(?=[ \t]*(?:[-*+|]|[0-9]+[.)]) )")
+_HEADING = re.compile(r"#{1,6} [^\n]*|\*\*[^*\n]{1,80}\*\*|[^\n.]{1,40}:$", re.MULTILINE)
+_QUOTED = re.compile(r"`([^`]{2,400})`|[\"“]([^\"”`]{8,400})[\"”]")
+_BARE = re.compile(r"(?<![\w`./-])(?:--[a-z][a-z0-9-]{2,80}|[A-Za-z][A-Za-z0-9]{0,80}_\w{1,80})(?![\w`])")
+_NAME = re.compile(r"(--?[A-Za-z][\w-]*|[A-Za-z_][\w./:-]*)(?:\([^()]*\))?(?:\s?[=:]\s?[\w.\"'-]+)?")
+_STAMPED = re.compile(r"\W{0,3}(?:[0-9-]{8,10}[T ])?[0-9]{1,2}:[0-9]{2}:[0-9]{2}[\w.,:+\]-]*\s+(?![-–—(]|to )\S+ +\S")
+_LEVELLED = re.compile(r"\W{0,3}(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|CRITICAL|PANIC)\b\S* +\S+ +\S")
+_COMMENTARY = re.compile(r"\s(?:<-|<=|←|→|->|=>|#|//|--\s|[—–]\s|\().*")
+_WORD = re.compile(r"[0-9]+(?::[0-9]+)+|[^\W\d]\w*|[0-9]+")
+_LOGGED = re.compile(r"\b(?:logs?|logged|prints?|warning|error|message)\b[^.`\"“]{0,40}$", re.IGNORECASE)
+_EXISTS = re.compile(r"\b(?:existing|already|built-in|currently)\b", re.IGNORECASE)
+_ADVICE = re.compile(
+    r"\b(?:fix(?:es)?|change[sd]?|recommend\w*|mitigat\w*|propos\w*|suggest\w*|remed\w*|solutions?|instead)\b",
+    re.IGNORECASE,
+)
+_UNREAL = re.compile(
+    r"\b(?:add(?:s|ing)?|introduc\w+|creat\w+|implement\w*|renam\w+|replac\w+|new|propos\w+|suggest\w*|consider"
+    r"|recommend\w*|would|could|should|might|such as|something like|for example|e\.g|call it|say,|instead|imagine"
+    r"|no|never|nothing|neither|without|lacks?|missing|absent|cannot|isn't|doesn't|(?:does|is) not (?:have|exist|an?)"
+    r"|known as|so-called|like)\b|'d\b|^\W*(?:[0-9]+\W+)?(?:use|give|keep|store|track|emit|send|expose|return|make)\b",
+    re.IGNORECASE,
+)
+_SWITCH_ON = re.compile(r"\b(?:enabl\w+|(?:turn|switch)(?:ing)? (?:on|off)|set(?:ting)? the|raise|lower)\b", re.I)
+_LONGEST_SENTENCE = 4000
+_MOST_CLAIMS = 500
+
+
+@dataclass(frozen=True)
+class Mark:
+    """`text` is as the answer has it. `kind` is `log line`, `option` or `name`."""
+
+    kind: str
+    text: str
+
+
+Need = tuple[str, ...]  # words that must all stand on one line
+
+
+def unfounded(answer: str, evidence: Iterable[str]) -> list[Mark]:
+    """The answer's claims that no piece of evidence bears out. The evidence is read once, and only as far as needed."""
+    claims: dict[Mark, list[Need]] = {}
+    for mark, needs in _claims(answer.replace("\r\n", "\n")):
+        if len(claims) < _MOST_CLAIMS:
+            claims.setdefault(mark, needs)
+    unmet = {need for needs in claims.values() for need in needs}
+    for text in evidence if unmet else ():
+        lower = text.lower()
+        unmet = {need for need in unmet if not _holds(lower, need)}
+        if not unmet:
+            break
+    marks = [mark for mark, needs in claims.items() if not unmet.isdisjoint(needs)]
+    return sorted(marks, key=lambda mark: answer.find(mark.text))
+
+
+def _holds(text: str, need: Need) -> bool:
+    if not all(word in text for word in need):
+        return False
+    if len(need) == 1:
+        return True
+    longest = max(need, key=len)
+    return any(longest in line and set(need) <= set(_WORD.findall(line)) for line in text.split("\n"))
+
+
+def _claims(answer: str) -> Iterator[tuple[Mark, list[Need]]]:
+    blocks: list[tuple[str, str]] = []  # the words that introduce each, and its lines
+
+    def lift(found: re.Match[str]) -> str:
+        lead = found.string[max(found.start() - 200, 0) : found.start()].strip().rpartition("\n\n")[2]
+        blocks.append((_SENTENCE_END.split(lead)[-1], found[found.re.groups]))
+        return ""
+
+    prose = _SET_OFF.sub(lift, _FENCED.sub(lift, answer))
+    own: set[str] = set()  # what the answer brings in itself, in its code or its proposals
+    for lead, block in blocks:
+        for line in block.split("\n"):
+            if not _is_log_line(line.strip()):
+                own.update(_WORD.findall(line.lower()))
+            elif not _UNREAL.search(lead) or (_LOGGED.search(lead.rstrip(":")) and _STAMPED.match(line.strip())):
+                yield _log_claim(line.strip())
+    names: list[tuple[Mark, list[Need]]] = []
+    for sentence, asserted in _sentences(prose):
+        for found in _QUOTED.finditer(sentence):
+            text = (found[1] or found[2]).strip()
+            if _is_log_line(text) or _is_message(text, sentence[: found.start()]):
+                if asserted or _STAMPED.match(text):
+                    yield _log_claim(text)
+            elif not asserted:
+                own.update(_WORD.findall(text.lower()))
+            elif found[1] and (name := _NAME.fullmatch(text)):
+                names.append(_name_claim(name[1]))
+        for bare in _BARE.findall(_QUOTED.sub(" ", sentence)):
+            if not asserted:
+                own.update(_WORD.findall(bare.lower()))
+            elif not re.search(r"[=×*/÷≈]\s*" + bare + "|" + bare + r"\s*[×*/÷≈]", sentence):  # a formula's own term
+                names.append(_name_claim(bare))
+    for mark, needs in names:
+        if not own.issuperset(_WORD.findall(mark.text.lower())):
+            yield mark, [need for need in needs if need[0] not in own]
+
+
+def _sentences(prose: str) -> Iterator[tuple[str, bool]]:
+    """Each sentence, and whether it says what is there, as against what might be or is not."""
+    advising = False
+    for paragraph in re.split(r"\n[ \t]*\n", prose):
+        if heading := _HEADING.match(paragraph.lstrip()):
+            advising = bool(_ADVICE.search(heading[0])) or (advising and not heading[0].startswith("#"))
+        for whole in _SENTENCE_END.split(paragraph):
+            sentence = whole[:_LONGEST_SENTENCE]
+            words = _QUOTED.sub(" ", sentence)
+            if _UNREAL.search(words):
+                yield sentence, bool(re.search(r"\b(?:existing|built-in)\s+`", sentence))
+            else:
+                yield sentence, not advising or bool(_EXISTS.search(words) or _SWITCH_ON.search(words))
+
+
+def _is_log_line(text: str) -> bool:
+    return bool(_STAMPED.match(text) or _LEVELLED.match(text))
+
+
+def _is_message(text: str, before: str) -> bool:
+    """Several words in quotes, straight after words like `the log shows`."""
+    return bool(_LOGGED.search(before[-80:])) and len(re.findall(r"(?<!\S)[A-Za-z]{2,}(?!\S)", text)) >= 3
+
+
+def _log_claim(line: str) -> tuple[Mark, list[Need]]:
+    # A quotation may drop fields, and may stand for many lines with `...` or a placeholder in place of what varies.
+    quoted = re.sub(r"<[^<>]*>|\b[NX]+\b|~\S+|[0-9]+[-–][0-9]+\w*$", " ", _COMMENTARY.sub("", line))
+    return Mark("log line", line), [tuple(_WORD.findall(quoted.lower()))]
+
+
+def _name_claim(name: str) -> tuple[Mark, list[Need]]:
+    name = name.rstrip(".:")
+    if name.startswith("-"):
+        return Mark("option", name), [(name.lstrip("-").lower(),)]
+    # An ordinary word in backticks is as often emphasis, or a term of the trade, as it is a name.
+    coined = re.search(r"_|[a-z][A-Z]|\w(?:\.|::|/)[A-Za-z]", name)
+    parts = re.findall(r"[A-Za-z_]\w{2,}", name) if coined else []
+    return Mark("name", name), [(part.lower().strip("_"),) for part in parts]

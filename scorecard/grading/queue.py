@@ -1,0 +1,29 @@
+"""Which attempts to grade, and in what order."""
+
+from __future__ import annotations
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable
+
+from scorecard.grading.grades import verified_outcome
+from scorecard.records import Attempt
+
+
+def select(attempts: Iterable[Attempt], which: str = "pending") -> list[Attempt]:
+    """Those that are `pending`; `judged`, by a judge alone; or `all` that a rubric decides."""
+    if which == "all":
+        return [attempt for attempt in attempts if verified_outcome(attempt) == "pending"]
+    if which == "judged":
+        return [attempt for attempt in attempts if attempt.graded_by == "judge"]
+    return [attempt for attempt in attempts if attempt.outcome == "pending"]
+
+
+def shuffled(attempts: Iterable[Attempt], chance: random.Random | None = None) -> list[Attempt]:
+    """In an order that says nothing of the runs. A task's answers stay together, so its rubric is learnt once."""
+    mixed = list(attempts)
+    (chance or random.Random()).shuffle(mixed)
+    by_task = defaultdict(list)
+    for attempt in mixed:
+        by_task[attempt.task].append(attempt)
+    return [attempt for group in by_task.values() for attempt in group]
