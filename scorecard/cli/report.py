@@ -1,0 +1,172 @@
+"""`list`, `report` and `compare`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from scorecard.cli.common import F, archive_options, command, json_option, open_archive, print_json, say
+from scorecard.errors import EXIT_FOUND, EXIT_INCOMPLETE, UsageError
+from scorecard.report import FORMATS, render
+
+if TYPE_CHECKING:
+    from scorecard.archive import Archive
+    from scorecard.records import Run
+    from scorecard.summary import RunResult
+
+_SUFFIXES = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}
+_SUFFIXES |= {".csv": "csv", ".xml": "junit", ".json": "json"}
+
+
+def _output_options(function: F) -> F:
+    kind = click.option(
+        "--format",
+        type=click.Choice([*FORMATS, "json"], case_sensitive=False),
+        help="[default: by the suffix of --output, else text]",
+    )
+    output = click.option("--output", "-o", metavar="FILE", help="Write to this file.")
+    return kind(output(json_option(archive_options(function))))
+
+
+@command("list")
+@json_option
+@archive_options
+def list_command(as_json: bool, suite: str | None, results: str | None) -> None:
+    """List the runs, oldest first."""
+    from scorecard.records import SCHEMA
+    from scorecard.report.listing import describe_archive
+    from scorecard.report.terminal import Terminal
+    from scorecard.summary import RunResult
+
+    archive = open_archive(suite, results)
+    found = [RunResult.read(archive, run) for run in archive.runs()]
+    if as_json:
+        print_json({"schema": SCHEMA, "runs": [result.to_json() for result in found]})
+    else:
+        width = None if sys.stdout.isatty() else sys.maxsize  # in a pipe, a run is one line
+        sys.stdout.write(Terminal(wants_colour(), width).show(describe_archive(archive, found)))
+
+
+@command("report")
+@click.argument("run", default="latest")
+@click.option("--fail-under", metavar="RATE", help="Exit 1 if the pass rate is under this, such as 0.8 or 80%.")
+@_output_options
+def report_command(
+    run: str,
+    fail_under: str | None,
+    format: str | None,
+    output: str | None,
+    as_json: bool,
+    suite: str | None,
+    results: str | None,
+) -> int:
+    """Report on one run.
+
+    RUN is a run's id, a unique part of one, or `latest` (the default).
+    """
+    from scorecard.report import gates
+    from scorecard.summary import RunResult, results_json
+
+    least = None if fail_under is None else gates.read_rate(fail_under)
+    format = _choose_format(format, output, as_json)
+    archive = open_archive(suite, results)
+    result = RunResult.read(archive, archive.find_run(run))
+    _write(_json(results_json([result])) if format == "json" else _render(archive, [result], format, output), output)
+    return 0 if least is None else _gate([gates.fails_under(result, least)], [result])
+
+
+@command("compare")
+@click.argument("runs", metavar="[RUN]...", nargs=-1)
+@click.option("--fail-if-worse", is_flag=True, help="Exit 1 if the test puts a later run behind the first.")
+@_output_options
+def compare_command(
+    runs: tuple[str, ...],
+    fail_if_worse: bool,
+    format: str | None,
+    output: str | None,
+    as_json: bool,
+    suite: str | None,
+    results: str | None,
+) -> int:
+    """Set runs side by side, and say which is ahead.
+
+    With one RUN, it is compared with the latest. With none, the last two are compared.
+    """
+    from scorecard.report import gates
+    from scorecard.report.comparison import compare
+    from scorecard.summary import RunResult
+
+    format = _choose_format(format, output, as_json)
+    archive = open_archive(suite, results)
+    found = [RunResult.read(archive, run) for run in _runs_to_compare(archive, runs)]
+    _write(_json(compare(found).to_json()) if format == "json" else _render(archive, found, format, output), output)
+    return _gate(gates.worse_than_first(compare(found)), found) if fail_if_worse else 0
+
+
+def _runs_to_compare(archive: Archive, names: Sequence[str]) -> list[Run]:
+    runs = [archive.find_run(name) for name in names]
+    if len(runs) < 2:
+        runs = [*(runs or archive.runs()[-2:-1]), archive.find_run("latest")]
+        if len({run.id for run in runs}) < 2:
+            raise UsageError(f"Name two runs to compare. For {runs[0].id} alone, use `scorecard report`.")
+    return runs
+
+
+def wants_colour() -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
+
+
+def _choose_format(format: str | None, output: str | None, as_json: bool) -> str:
+    on_the_line = click.get_current_context().get_parameter_source("as_json") == click.core.ParameterSource.COMMANDLINE
+    if on_the_line and format not in (None, "json"):
+        raise UsageError(f"--json and --format {format} ask for different things. Give one of them.")
+    by_suffix = None if on_the_line else _SUFFIXES.get(Path(output or "").suffix.lower())
+    return format or by_suffix or ("json" if as_json else "text")
+
+
+def _json(value: object) -> bytes:
+    from scorecard.codec import dumps
+
+    return dumps(value, indent=2).encode() + b"\n"
+
+
+def _render(archive: Archive, results: Sequence[RunResult], format: str, output: str | None) -> str | bytes:
+    """Text for the screen follows its encoding. Everything else is UTF-8."""
+    if format == "text" and output in (None, "-"):
+        return render(archive, results, format, colour=wants_colour())
+    return render(archive, results, format, width=100, encoding="utf-8").encode()
+
+
+def _write(report: str | bytes, output: str | None) -> None:
+    if isinstance(report, str):
+        sys.stdout.write(report)
+        sys.stdout.flush()
+    elif output is None or output == "-":
+        click.echo(report, nl=False)
+    else:
+        path = Path(output).expanduser()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(report)
+        except OSError as error:
+            raise UsageError(f"Cannot write {path}: {error.strerror}. Give --output another file.") from error
+        say(f"Wrote {path}")
+
+
+def _gate(tripped: Sequence[str | None], results: Sequence[RunResult]) -> int:
+    from scorecard.report.gates import unsound
+
+    gaps = [unsound(result) for result in results]
+    for sentence in filter(None, [*tripped, *gaps]):
+        say(sentence)
+    for result in results:
+        if pending := result.counts["pending"]:
+            say(f"The gate leaves out the {pending:,} pending in {result.id}. `scorecard grade` decides them.")
+    return EXIT_INCOMPLETE if any(gaps) else EXIT_FOUND if any(tripped) else 0

@@ -1,0 +1,175 @@
+"""A run's figures in words and numbers, the same in every format."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from scorecard import stats
+from scorecard.records import BUCKETS, DECIDED, Attempt, Run, Spend
+from scorecard.summary import RunResult
+from scorecard.text import count, duration, money
+
+NONE = "–"
+_MOST_NAMES = 5
+
+
+def percent(rate: float | None) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if rate is None:
+        return NONE
+    return "<1%" if 0 < rate <= 0.005 else ">99%" if 0.995 <= rate < 1 else f"{rate:.0%}"
+
+
+def percent_range(bounds: tuple[float, float] | None) -> str:
+    return NONE if bounds is None else f"{bounds[0] * 100:.0f}–{bounds[1]:.0%}"
+
+
+def compact(number: float | None) -> str:
+    if number is None:
+        return "unknown"
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if number >= size * 0.9995:
+            return f"{number / size:.3g}{suffix}" if number < 1e12 else f"{number:,.0f}"
+    return f"{number:.0f}"
+
+
+def listed(names: Iterable[str], most: int = _MOST_NAMES) -> str:
+    every = list(names)
+    shown = every if len(every) <= most + 1 else [*every[:most], f"{len(every) - most:,} more"]
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def tallied(names: Iterable[str]) -> str:
+    return ", ".join(name if times == 1 else f"{name} ×{times}" for name, times in Counter(names).most_common())
+
+
+def title(run: Run) -> str:
+    if run.baseline:
+        return f"{run.agent} (baseline, no model)"
+    return f"{run.model} (imported)" if run.imported else f"{run.model}, agent {run.agent}"
+
+
+def spent(attempts: Sequence[Attempt]) -> Spend:
+    total = sum((attempt.spend for attempt in attempts), Spend())
+    used = (attempt for attempt in attempts if attempt.imported or attempt.tokens.total is not None)
+    return total + Spend(partial=total.cost_usd is not None and any(attempt.cost_usd is None for attempt in used))
+
+
+def cost(spend: Spend, shares: int = 1) -> str:
+    """A partial sum is a floor, and says so."""
+    if spend.cost_usd is None:
+        return "unknown"
+    return ("at least " if spend.partial else "") + money(spend.cost_usd / shares)
+
+
+def token_total(spend: Spend, attempts: Sequence[Attempt], shares: int = 1) -> str:
+    if spend.tokens.total is None:
+        return "unknown"
+    gaps = spend.partial or any(attempt.imported and attempt.tokens.total is None for attempt in attempts)
+    return ("at least " if gaps else "") + compact(spend.tokens.total / shares)
+
+
+def buckets(spend: Spend) -> dict[str, int]:
+    """The buckets that were reported, without their total."""
+    values = {name: getattr(spend.tokens, name) for name in BUCKETS if name != "total"}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def cost_per_solve(result: RunResult) -> str:
+    """What the decided attempts cost, over those that passed."""
+    if not result.counts["pass"]:
+        return "none solved"
+    return cost(spent([attempt for attempt in result.attempts if attempt.outcome in DECIDED]), result.counts["pass"])
+
+
+def typical(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return median(known) if known else None
+
+
+def typical_time(attempts: Iterable[Attempt]) -> str:
+    return duration(typical(attempt.elapsed_s for attempt in worked(attempts)))
+
+
+def worked(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """An error says nothing of how a model works."""
+    return [attempt for attempt in attempts if attempt.outcome != "error"]
+
+
+def tool_shape(attempts: Sequence[Attempt]) -> str:
+    """The calls to each tool in a mean attempt."""
+    calls: Counter[str] = Counter()
+    counted = [attempt for attempt in worked(attempts) if attempt.turns is not None or attempt.tool_calls]
+    for attempt in counted:
+        calls.update(attempt.tool_calls)
+    means = [f"{name[:40]} {round(total / len(counted), 1) or '<0.1'}" for name, total in calls.most_common()]
+    means = [mean.removesuffix(".0") for mean in means]
+    return ", ".join(means[:8] + [f"{len(means) - 8} more"] * (len(means) > 8)) or ("none" if counted else "unknown")
+
+
+def solved(result: RunResult) -> tuple[int, int, int]:
+    """The tasks solved at least once, those solved every time, and those with a decided attempt."""
+    tallies = [tally for tally in result.grid().values() if tally.decided]
+    return sum(each.passed > 0 for each in tallies), sum(each.passed == each.decided for each in tallies), len(tallies)
+
+
+def headline(result: RunResult) -> str:
+    planned = max(result.run.planned, len(result.attempts))
+    return f"{result.counts['pass']:,} of {result.decided:,} decided, {planned:,} planned"
+
+
+def could_move(result: RunResult) -> str:
+    """How far the undecided attempts could move the pass rate, if there are any."""
+    grid = result.grid()
+    undecided = sum(tally.planned - tally.decided for tally in grid.values())
+    if not undecided or not result.decided or (bounds := stats.possible_range(grid)) is None:
+        return ""
+    return f"the other {undecided:,} could move it over {percent_range(bounds)}"
+
+
+@dataclass(frozen=True)
+class Area:
+    name: str
+    tasks: int
+    passed: int
+    decided: int
+    rate: float | None
+    interval: tuple[float, float] | None
+
+    @property
+    def evidence(self) -> str:
+        return f"{self.passed:,} of {self.decided:,}" if self.decided else "none decided"
+
+    @property
+    def size(self) -> str:
+        return count(self.tasks, "task")
+
+
+def areas(result: RunResult) -> list[Area]:
+    grid = result.grid()
+    grids: dict[str, dict[str, stats.Tally]] = {}
+    for task in result.run.tasks:
+        grids.setdefault(task.area, {})[task.id] = grid[task.id]
+    return [
+        Area(
+            name,
+            len(own),
+            sum(tally.passed for tally in own.values()),
+            sum(tally.decided for tally in own.values()),
+            stats.pass_rate(own),
+            stats.interval(own),
+        )
+        for name, own in grids.items()
+    ]
+
+
+def slots(result: RunResult, task: str) -> list[Attempt | None]:
+    """A task's repetitions in order, with None for each that has not run."""
+    attempts = result.by_task.get(task)
+    if attempts is None or result.run.planned_attempts is not None:
+        return list(attempts or ())
+    by_rep = {attempt.rep: attempt for attempt in attempts}
+    return [by_rep.get(rep) for rep in sorted({*by_rep, *range(1, result.run.repeat + 1)})]

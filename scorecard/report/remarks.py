@@ -1,0 +1,154 @@
+"""What a reader must know beside the figures: who graded, what was changed later, and what went wrong."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from scorecard.archive import Archive, deciding_grade
+from scorecard.patterns import Pattern
+from scorecard.records import OUTCOMES, Attempt, Run
+from scorecard.report.blocks import Line, Span, joined, line
+from scorecard.report.figures import listed, tallied
+from scorecard.summary import RunResult
+from scorecard.text import count, money
+
+_MOST_EXAMPLES = 4
+_MARKS = {
+    "unproven": "no solution shows that the check can be passed",
+    "self-graded": "no test runs untouched, so the agent's own test decides",
+}
+_BASELINES = {
+    "reference": "applies each task's solution",
+    "wrong": "applies each task's first wrong answer",
+    "noop": "changes nothing",
+}
+
+
+def caveats(result: RunResult) -> list[str]:
+    """What must be read before the figures."""
+    run, found = result.run, []
+    if run.baseline:
+        act = _BASELINES.get(run.agent, "calls no model")
+        found.append(f"This baseline {act}. It tests the suite and says nothing of any model.")
+    if run.imported:
+        found.append("Imported rows: scorecard did not verify them, and their token totals may leave out some kinds.")
+    if not result.complete:
+        missing = run.planned - len(result.attempts)
+        found.append(f"Unfinished: {missing:,} of {count(run.planned, 'attempt')} did not run, or are still running.")
+    return found
+
+
+def overruled(attempt: Attempt) -> bool:
+    grade = deciding_grade(attempt)
+    return grade is not None and grade.overrule
+
+
+def flags(attempt: Attempt) -> list[str]:
+    """How an outcome came about, where the first verification did not decide it alone."""
+    found = ["overruled"] if overruled(attempt) else ["judge-graded"] if attempt.graded_by == "judge" else []
+    return found + ["reverified"] * bool(attempt.verifications)
+
+
+def task_remark(result: RunResult, task: str) -> str:
+    attempts = result.by_task[task]
+    words = [attempt.reason for attempt in attempts if attempt.reason]
+    words += [f"stop: {attempt.stop}" for attempt in attempts if attempt.stop not in (None, "done")]
+    return tallied(
+        [*words, *(flag for attempt in attempts for flag in flags(attempt)), *result.run.marks.get(task, ())]
+    )
+
+
+def named(attempt_ids: Sequence[str]) -> list[Span]:
+    shown = joined(", ", (Span(each, "attempt") for each in attempt_ids[:_MOST_EXAMPLES]))
+    more = len(attempt_ids) - _MOST_EXAMPLES
+    return line(shown, f" and {more:,} more" if more > 0 else "")
+
+
+def pattern_line(pattern: Pattern) -> list[Span]:
+    pieces = re.split(r"`(scorecard [a-z]+)`", pattern.advice)
+    advice = [Span(piece, "code" if index % 2 else "") for index, piece in enumerate(pieces)]
+    examples = line(" Open ", named(pattern.attempts), ".") if pattern.attempts else ""
+    return line(Span(pattern.name, "strong"), f": {pattern.evidence} ", advice, examples)
+
+
+def grading(result: RunResult) -> list[Line]:
+    return [*_graders(result.attempts), *_later_verdicts(result.attempts)]
+
+
+def _graders(attempts: Sequence[Attempt]) -> Iterator[Line]:
+    deciders = Counter(attempt.graded_by for attempt in attempts if not overruled(attempt))
+    judged = [grade for attempt in attempts for grade in attempt.grades if grade.grader == "judge"]
+    judges = listed(sorted({grade.by for grade in judged}))
+    if deciders["person"]:
+        yield f"{count(deciders['person'], 'attempt')} graded by a person."
+    if deciders["judge"]:
+        yield f"{count(deciders['judge'], 'attempt')} graded by the judge {judges} alone (model-labelled)."
+    newest = [{grade.grader: grade.outcome for grade in attempt.grades} for attempt in attempts]
+    if both := [each["person"] == each["judge"] for each in newest if {"person", "judge"} <= each.keys()]:
+        yield f"The judge {judges} and a person agree on {sum(both):,} of the {len(both):,} that both graded."
+    if judged:
+        costs = [grade.cost_usd for grade in judged if grade.cost_usd is not None]
+        amount = "at least " * (len(costs) < len(judged)) + money(sum(costs))
+        yield f"Judging cost {amount}, apart from the run's cost." if costs else "The cost of judging is unknown."
+
+
+def _later_verdicts(attempts: Sequence[Attempt]) -> Iterator[Line]:
+    for attempt in filter(overruled, attempts):
+        yield line(Span(attempt.id, "attempt"), f" is now {attempt.outcome}. {_brief(attempt.explanation)}")
+    if again := [attempt for attempt in attempts if attempt.verifications]:
+        moves: dict[str, list[str]] = {}
+        for attempt in again:
+            if (outcome := attempt.verifications[-1].outcome) != attempt.original_outcome:
+                moves.setdefault(f"{attempt.original_outcome} to {outcome}", []).append(attempt.id)
+        yield f"{count(len(again), 'attempt')} reverified{'' if moves else ', with no verdict changed'}."
+        for move, ids in moves.items():
+            yield line(f"Reverified from {move}: ", named(ids), ".")
+
+
+def warnings(result: RunResult) -> list[Line]:
+    run = result.run
+    errors: dict[str, list[str]] = {}
+    for attempt in result.attempts:
+        if attempt.outcome == "error":
+            errors.setdefault(_brief(attempt.explanation) or attempt.reason or "no reason given", []).append(attempt.id)
+    found: list[Line] = [
+        line(f"{count(len(ids), 'error')}, such as ", Span(ids[0], "attempt"), ": ", Span(why, "name"))
+        for why, ids in errors.items()
+    ]
+    found = _first(found, "kinds of error")
+    said = Counter(text for attempt in result.attempts for text in attempt.warnings)
+    found += _first([f"{_brief(text)} ({count(times, 'attempt')})" for text, times in said.most_common()], "warnings")
+    found += dict.fromkeys(text for environment in run.environments.values() for text in environment.warnings)
+    for mark in dict.fromkeys(mark for marks in run.marks.values() for mark in marks):
+        tasks = listed(task for task, marks in run.marks.items() if mark in marks)
+        found.append(f"Marked {mark}: {tasks}" + (f" ({_MARKS[mark]})." if mark in _MARKS else "."))
+    if unknown := [attempt.outcome for attempt in result.attempts if attempt.outcome not in OUTCOMES]:
+        found.append(f"Left out, as this release does not know the outcome: {tallied(unknown)}.")
+    return found
+
+
+def _first(lines: list[Line], noun: str) -> list[Line]:
+    more = len(lines) - _MOST_EXAMPLES
+    return lines if more <= 1 else [*lines[:_MOST_EXAMPLES], f"{more:,} more {noun} are in the JSON and the page."]
+
+
+def _brief(text: str, most: int = 300) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[:most] + "..."
+
+
+def about(run: Run) -> list[Span]:
+    shape = count(len(run.tasks), "task") + (f" × {run.repeat}" if run.planned_attempts is None else "")
+    backends = listed(dict.fromkeys(environment.backend for environment in run.environments.values()))
+    rest = ", ".join(filter(None, [shape, backends and f"on {backends}", run.label and f"label: {run.label}"]))
+    return line(Span(run.id, "name"), Span(f": {rest}", "dim"))
+
+
+def command(archive: Archive, *words: str) -> str:
+    """A command that finds this archive from the current folder."""
+    elsewhere = archive.folder.resolve() != Path("results").resolve()
+    return shlex.join(["scorecard", *words, *(("--results", str(archive.folder)) if elsewhere else ())])
