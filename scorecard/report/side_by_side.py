@@ -1,0 +1,192 @@
+"""The report on several runs: a column for each, and a closing sentence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from scorecard.archive import Archive
+from scorecard.report import figures, remarks
+from scorecard.report.blocks import Block, Bullets, Commands, Heading, Line, Notes, Paragraph, Span, Table, line
+from scorecard.report.comparison import Comparison, compare, p_text
+from scorecard.report.figures import NONE, listed, percent, percent_range
+from scorecard.report.one_run import legend, marks, section
+from scorecard.summary import RunResult
+from scorecard.text import count
+
+_MOST_PAIRS = 15
+_LEFT_OUT = {
+    "missing": "not in {runs}",
+    "undecided": "no decided attempt in {runs}",
+    "stimulus": "the prompt, files or limits differ",
+    "grading": "the checks differ; scorecard reverify brings an older run up to date",
+    "partly": "some attempts only, which {runs} judged by other checks",
+}
+
+
+def describe_runs(archive: Archive, results: Sequence[RunResult]) -> list[Block]:
+    comparison = compare(results)
+    notes = [(name, archive.notes(result.run)) for name, result in zip(comparison.names, results, strict=True)]
+    return [
+        Heading(heading(comparison), 1),
+        Bullets([line(f"{figures.title(result.run)}, ", remarks.about(result.run)) for result in results]),
+        *(Paragraph([Span(caveat, "warning")]) for caveat in caveats(comparison)),
+        _grids(comparison),
+        legend(results),
+        *section("Left out", left_out(comparison)),
+        Heading(f"Areas, {scope(comparison)}"),
+        _areas(comparison),
+        Heading(f"Totals, {scope(comparison)}"),
+        totals(comparison),
+        *([Heading("Settings that differ"), settings(comparison)] if comparison.differences else []),
+        *section("Patterns", patterns(comparison)),
+        *section("Grades and later verdicts", each_run(comparison, remarks.grading)),
+        *section("Warnings", each_run(comparison, remarks.warnings)),
+        *(block for name, text in notes if text for block in (Heading(f"Notes on {name}"), Notes(text))),
+        Commands(list(_next_steps(archive, comparison))),
+        Heading("Verdict"),
+        *([pairs(comparison)] if len(comparison.pairs) > 1 else []),
+        Paragraph([Span(comparison.conclusion, "strong")]),
+    ]
+
+
+def heading(comparison: Comparison) -> str:
+    names = comparison.names
+    return " against ".join(names) if len(names) == 2 else f"{len(names)} runs side by side"
+
+
+def scope(comparison: Comparison) -> str:
+    if not comparison.tasks:
+        return "each on its own tasks, so not comparable"
+    return f"on {count(len(comparison.tasks), 'paired task')}"
+
+
+def caveats(comparison: Comparison) -> list[str]:
+    named = zip(comparison.names, comparison.results, strict=True)
+    found = [f"{name}: {caveat}" for name, result in named for caveat in remarks.caveats(result)]
+    if any(pair.by_id for pair in comparison.pairs):
+        found.append("Imported rows have no digests, so they are paired by task id alone: the tasks may have changed.")
+    settings = [each.setting.partition("environment.") for each in comparison.differences]
+    if changed := [name for before, _, name in settings if not before]:
+        found.append(f"The environment differs ({listed(changed)}), which may explain a gap.")
+    return found
+
+
+def left_out(comparison: Comparison) -> list[Line]:
+    groups: dict[str, list[str]] = {}
+    for each in comparison.left_out:
+        why = _LEFT_OUT[each.reason].format(runs=listed(map(comparison.name, each.runs)))
+        groups.setdefault(why, []).append(each.task)
+    return [f"{listed(tasks, 20)}: {why}." for why, tasks in groups.items()]
+
+
+def task_ids(comparison: Comparison) -> list[str]:
+    return list(dict.fromkeys(task for result in comparison.results for task in result.by_task))
+
+
+def _grids(comparison: Comparison) -> Table:
+    shared = set(comparison.tasks)
+    rows: list[list[Line]] = [
+        [
+            [Span(task, "name")],
+            *(marks(figures.slots(result, task)) for result in comparison.results),
+            "" if task in shared else [Span("left out", "dim")],
+        ]
+        for task in task_ids(comparison)
+    ]
+    return Table(["task", *comparison.names, ""], rows, f"l{'w' * len(comparison.names)}l").without_empty_columns()
+
+
+def _areas(comparison: Comparison) -> Table:
+    columns = [{area.name: area for area in figures.areas(result)} for result in comparison.paired]
+    rows: list[list[Line]] = []
+    for name in dict.fromkeys(name for column in columns for name in column):
+        areas = [column.get(name) for column in columns]
+        cells = [
+            line(percent(each.rate), Span(f" ({each.evidence})", "dim")) if each and each.decided else NONE
+            for each in areas
+        ]
+        rows.append([name, *cells])
+    return Table(["area", *comparison.names], rows, "w" * (len(columns) + 1))
+
+
+def totals(comparison: Comparison) -> Table:
+    def paid(figure: Callable[[RunResult], str]) -> Callable[[RunResult], str]:
+        return lambda result: NONE if result.run.baseline or not result.attempts else figure(result)
+
+    def solved(result: RunResult, which: int) -> str:
+        return f"{figures.solved(result)[which]:,} of {figures.solved(result)[2]:,}" if result.decided else NONE
+
+    measures: dict[str, Callable[[RunResult], Line]] = {
+        "Fix rate": lambda result: [Span(percent(result.pass_rate), "strong")],
+        "95% interval": lambda result: percent_range(result.interval),
+        "Passed, of decided": lambda result: f"{result.counts['pass']:,} of {result.decided:,}",
+        "Planned": lambda result: f"{result.run.planned:,}",
+        "False-fix rate": lambda result: percent(result.false_fix_rate),
+        "Not fixed": lambda result: f"{result.counts['fail']:,}",
+        "Errors": lambda result: f"{result.counts['error']:,}",
+        "Pending": lambda result: f"{result.counts['pending']:,}",
+        "Tasks solved once": lambda result: solved(result, 0),
+        "Solved every time": lambda result: solved(result, 1),
+        "Tokens": paid(lambda result: figures.token_total(result.spend, result.attempts)),
+        "Of them cached": paid(lambda result: figures.compact(result.spend.tokens.cached)),
+        "Cost": paid(lambda result: figures.cost(result.spend)),
+        "Cost per solved task": paid(figures.cost_per_solve),
+        "Median time": lambda result: figures.typical_time(result.attempts),
+        "Mean tool calls": paid(lambda result: figures.tool_shape(result.attempts)),
+    }
+    if not any(result.counts["pending"] for result in comparison.paired):
+        del measures["Pending"]
+    rows: list[list[Line]] = [[name, *map(measure, comparison.paired)] for name, measure in measures.items()]
+    if any(whole.spend != part.spend for whole, part in zip(comparison.results, comparison.paired, strict=True)):
+        rows.append(["Whole run's cost", *map(paid(lambda result: figures.cost(result.spend)), comparison.results)])
+    return Table(["", *comparison.names], rows, f"l{'w' * len(comparison.names)}")
+
+
+def settings(comparison: Comparison) -> Table:
+    rows = [[each.setting, *(value or NONE for value in each.values)] for each in comparison.differences]
+    return Table(["setting", *comparison.names], rows, f"l{'w' * len(comparison.names)}")
+
+
+def pairs(comparison: Comparison) -> Table:
+    """Of very many pairs, those with the strongest evidence."""
+    shown = list(comparison.pairs)
+    if len(shown) > _MOST_PAIRS:
+        shown = sorted(shown, key=lambda pair: 2 if pair.p_value is None else pair.p_value)[:_MOST_PAIRS]
+    rows: list[list[Line]] = []
+    for pair in shown:
+        first, second = (pair.b, pair.a) if (pair.diff or 0) < 0 else (pair.a, pair.b)
+        verdict = Span("can't tell", "dim") if pair.verdict == "cant_tell" else Span("ahead", "strong")
+        gap = NONE if pair.diff is None else f"{abs(pair.diff) * 100:+.0f}"
+        p_value = NONE if pair.p_value is None else p_text(pair.p_value).removeprefix("p ").removeprefix("= ")
+        remark = line(verdict, f", by {pair.carried_by} alone" if pair.carried_by else "")
+        rows.append([comparison.name(first), comparison.name(second), f"{pair.tasks:,}", gap, p_value, remark])
+    if more := len(comparison.pairs) - len(shown):
+        rows.append([f"{more:,} more in --json", "", "", "", "", ""])
+    return Table(["run", "against", "tasks", "points", "Holm p", "verdict"], rows, "wwrrrw")
+
+
+def patterns(comparison: Comparison) -> list[Line]:
+    named = zip(comparison.names, comparison.patterns, strict=True)
+    return [line(f"{name}, ", remarks.pattern_line(pattern)) for name, found in named for pattern in found]
+
+
+def each_run(comparison: Comparison, remark: Callable[[RunResult], list[Line]]) -> list[Line]:
+    """A remark that holds for every run is made once."""
+    said = [remark(result) for result in comparison.results]
+    common = [each for each in said[0] if all(each in other for other in said)]
+    named = zip(comparison.names, said, strict=True)
+    return [
+        *(line("Each run: ", each) for each in common),
+        *(line(f"{name}: ", each) for name, own in named for each in own if each not in common),
+    ]
+
+
+def _next_steps(archive: Archive, comparison: Comparison) -> Iterator[tuple[str, str]]:
+    results = comparison.results
+    for name, result in zip(comparison.names, results, strict=True):
+        if (result.counts["error"] or not result.complete) and not result.run.imported:
+            yield f"Complete {name}:", remarks.command(archive, "run", "--resume", result.id)
+    if pending := sum(result.counts["pending"] for result in results):
+        yield f"Grade the {count(pending, 'pending answer')}:", remarks.command(archive, "grade")
+    words = ["compare", *(result.id for result in results), "--output", "compare.html"]
+    yield "Read their attempts side by side in a browser:", remarks.command(archive, *words)
