@@ -1,6 +1,6 @@
 """Suites as users write them: loading, sealing into tasks with digests, locking, and the defaults."""
 
-from scorecard.suite.defaults import RUNNER_CONFIG
+from scorecard.suite.defaults import DEFAULT_PROTECT, RUNNER_CONFIG
 from scorecard.suite.document import read_yaml
 from scorecard.suite.load import builtin_path, load_suite, locate_suite
 from scorecard.suite.lock import check_lock, write_lock
@@ -12,6 +12,7 @@ from scorecard.suite.spec import Suite, TaskSpec
 from scorecard.suite.toolchain import Toolchain, toolchain_for
 
 __all__ = [
+    "DEFAULT_PROTECT",
     "RUNNER_CONFIG",
     "Rubric",
     "Suite",

@@ -73,7 +73,7 @@ def _solution(before: Tree, changes: Changes, store: Store) -> dict[str, Entry]:
             return {"solution.patch": tree.file_entry(patch, store)}
     if None not in changes.values():
         return under("solution", {path: entry for path, entry in changes.items() if entry})
-    return {"solution.sh": tree.file_entry(f"set -e\n{script_writing(changes, '.', store)}".encode(), store)}
+    return {"solution.sh": tree.file_entry(f"#!/bin/sh\nset -e\n{script_writing(changes, '.', store)}".encode(), store)}
 
 
 def _commands(tests: Sequence[str], files: Tree, store: Store) -> tuple[str | None, str | None]:

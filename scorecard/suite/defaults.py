@@ -24,7 +24,7 @@ RUNNER_CONFIG = (
     *("babel.config.*", "Cargo.toml", "build.rs", ".cargo/", "rust-toolchain", "rust-toolchain.toml"),
     *("go.mod", "go.work", "Makefile", "makefile", "GNUmakefile", "justfile"),
 )
-PROTECT = (*TESTS, *RUNNER_CONFIG)
+DEFAULT_PROTECT = (*TESTS, *RUNNER_CONFIG)
 
 
 def ignore_with(written: Sequence[str]) -> tuple[str, ...]:

@@ -77,6 +77,15 @@ def check_new_id(name: str, path: Path) -> None:
         raise UsageError(f"{shown(path)} already has a task `{name}`. Choose another name.")
 
 
+def problems_of(task: NewTask) -> list[str]:
+    """What the schema has against a task's keys, without file and line."""
+    try:
+        Document(_entry(task, "./"), "", schema()).checked()
+    except SuiteError as error:
+        return [problem.split(": ", 2)[-1] for problem in error.problems]
+    return []
+
+
 def add_tasks(path: Path, tasks: Sequence[NewTask], store: Store) -> list[Path]:
     """Add all these tasks to a suite, which is made if need be, or none. Returns the file that defines each."""
     folder = path.parent

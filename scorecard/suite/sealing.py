@@ -51,7 +51,7 @@ def seal(spec: TaskSpec, store: Store) -> Task:
         raise SuiteError(f"{spec.origin}: task `{spec.id}`: cannot read {error.filename}: {error.strerror}.") from error
     except (TooLarge, SuiteError) as error:
         raise SuiteError(f"{spec.origin}: task `{spec.id}`: {error}") from error
-    usual: Json = {"protect": defaults.PROTECT, "read_only": spec.settings["verify"] == "manual"}
+    usual: Json = {"protect": defaults.DEFAULT_PROTECT, "read_only": spec.settings["verify"] == "manual"}
     task = Task(**(usual | spec.settings | stored))
     parts = parts_of(spec, task, trees_of(task, store))
     return replace(task, stimulus=RECIPE + _hash(parts["stimulus"]), grading=RECIPE + _hash(parts["grading"]))
