@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
 import shutil
@@ -14,7 +15,7 @@ from pathlib import Path
 from scorecard import codec, tree
 from scorecard.archive import files
 from scorecard.archive.reader import Archive
-from scorecard.archive.writer import save_run
+from scorecard.archive.writer import create_run, save_run
 from scorecard.errors import ArchiveError, UsageError
 from scorecard.records import Json, Run, Task
 
@@ -48,16 +49,23 @@ def filling(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def arriving(archive: Archive) -> Iterator[Archive]:
-    """A scratch archive. What it holds joins `archive` when the block ends well, and otherwise nothing does."""
+    """A scratch archive. What it holds joins `archive` when the block ends well, and otherwise nothing does.
+
+    One block at a time runs for an archive, so two imports at once see each other's runs.
+    """
     existed = archive.folder.exists()
     with files.writing(archive.folder):
         archive.folder.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(prefix=".arriving-", dir=archive.folder))
+    lock = os.open(archive.folder, os.O_RDONLY)
     try:
+        with suppress(OSError):  # some file systems cannot lock
+            fcntl.flock(lock, fcntl.LOCK_EX)
         yield Archive(scratch, archive.warn)
         with files.writing(archive.folder):
             _merge(scratch, archive.folder)
     finally:
+        os.close(lock)
         shutil.rmtree(scratch, ignore_errors=True)
         if not existed and not any(archive.folder.iterdir()):
             archive.folder.rmdir()
@@ -70,6 +78,21 @@ def _merge(source: Path, target: Path) -> None:
             _merge(child, target / child.name)
         else:
             os.replace(child, target / child.name)
+
+
+def reserve_run(archive: Archive, scratch: Archive, run: Run) -> Run:
+    """Create a run in the scratch archive, under an id that is free in the real one too."""
+    tried = [create_run(scratch, run)]
+    while (archive.folder / tried[-1].id).exists():
+        tried.append(create_run(scratch, run))
+    for taken in tried[:-1]:
+        shutil.rmtree(scratch.folder / taken.id)
+    return tried[-1]
+
+
+def save_answer(archive: Archive, attempt_id: str, answer: str) -> None:
+    """For an imported attempt, which has an answer but no captured changes."""
+    files.write_whole(archive.folder / attempt_id / "answer.md", answer.encode("utf-8", "backslashreplace"))
 
 
 def is_archive(folder: Path) -> bool:

@@ -53,10 +53,10 @@ class Card:
         return [name for name in self.sheet.rubric.dimensions if name not in self.scores and name != settled]
 
     def follow_rubric(self) -> None:
-        """Scroll the rubric to what it says of the dimension that is next."""
+        """Scroll the rubric to what it says of the dimension that is next, and give it the prompt's rows."""
+        self.prompt.weight, self.rubric.weight = 1, 8
         for name in self.unscored[:1]:
-            heading = re.compile(rf"[#*\s\d.|`-]*{re.escape(name)}\b", re.IGNORECASE)
-            self.rubric.go_to(lambda line, heading=heading: bool(heading.match(line)))  # type: ignore[misc]
+            self.rubric.go_to(re.compile(rf"[#*\s\d.|`-]*{re.escape(name)}\b", re.IGNORECASE).match)
 
     def score_row(self, width: int) -> Text:
         """Every dimension where they fit, and else those from the one being scored."""

@@ -13,7 +13,7 @@ from scorecard.cli.terminal import PASTED, Terminal
 from scorecard.errors import ArchiveError, SuiteError
 from scorecard.grading import newest_grade, read_sheet, record_grade
 from scorecard.records import Attempt, Grade
-from scorecard.report.reading.lines import BLANK, Line, literal, prose, safe
+from scorecard.report.reading.lines import BLANK, Line, literal, safe
 from scorecard.text import count
 
 KEYS = {
@@ -54,7 +54,7 @@ class GradeScreen:
         self._go(0)
         with Terminal() as terminal:
             terminal.draw(self._rows(*terminal.size))
-            for key in terminal.keys():
+            for key in terminal.presses():
                 if key != "redraw" and not self._press(key):
                     return
                 terminal.draw(self._rows(*terminal.size))
@@ -71,6 +71,8 @@ class GradeScreen:
             self._card = Card(read_sheet(self._archive, attempt), newest_grade(attempt, "person"))
         except (ArchiveError, SuiteError) as error:
             self._page = Pane("This answer cannot be read", literal(str(error).replace(attempt.run, "RUN")))
+        if self._card and any(self.queue[done].task == attempt.task for done in self.graded):
+            self._card.follow_rubric()  # its prompt and the rubric's opening have been read
 
     @property
     def _skipped(self) -> list[int]:
@@ -205,12 +207,17 @@ class GradeScreen:
 
     def _rows(self, width: int, height: int) -> list[Text]:
         card, room = self._card, max(height - 3, 1)
-        if self._page or not card:
-            page = self._page or Pane("", prose(""))
-            body = draw_columns([[page]], page, width, room)
-        else:
+        body: list[Text] = []
+        if self._page:
+            body = draw_columns([[self._page]], self._page, width, room)
+        elif card:
             body = draw_columns(card.columns(width), card.focus, width, room)
-        rows = [self._header(width), *body, card.score_row(width) if card else Text(), self._footer(width)]
+        scores, footer = card.score_row(width) if card else Text(), self._footer(width)
+        if (spare := width - scores.cell_len - self._message.cell_len) > 0:
+            scores = Text.assemble(scores, " " * spare, self._message)
+        elif self._message:
+            footer = self._message
+        rows = [self._header(width), *body, scores, footer]
         for row in rows:
             row.truncate(width, overflow="ellipsis")
         return rows[:height]
@@ -235,8 +242,6 @@ class GradeScreen:
                 typed = typed[max(len(typed) - width, 1) :]
             hint = "  enter keeps it, esc cancels" if typed.cell_len < width - 40 else ""
             return Text.assemble(label, typed, (" ", "reverse"), (hint, "dim"))
-        if self._message:
-            return self._message
         card = self._card
         if not card:
             hints = ["b back", "q quit"] if self._place == len(self.queue) else ["s skip", "b back", "q quit"]

@@ -39,8 +39,9 @@ class Pane:
         moves = {"up": -1, "down": 1, "pageup": -page, "pagedown": page, "home": -len(self._rows), "end": end}
         self._top = max(min(min(self._top, end) + moves[key], end), 0)
 
-    def go_to(self, fits: Callable[[str], bool], *, onward: bool = False) -> bool:
+    def go_to(self, fits: Callable[[str], object], *, onward: bool = False) -> bool:
         """Bring to the top the first line that fits or, going `onward` and round, the next."""
+        self.needs(self._width or 80)
         found = [start for start, line in zip(self._starts, self._lines, strict=False) if fits(line.text.plain)]
         if found:
             self._top = next((start for start in found if onward and start > self._top), found[0])
@@ -80,5 +81,5 @@ def _draw_stack(panes: Sequence[Pane], focus: Pane, width: int, height: int) -> 
         # Once all have their text, each but the last gets a blank row, and the last gets what is left.
         wanting = [pane for pane in panes if heights[pane] < pane.needs(width)]
         wanting = wanting or [pane for pane in panes if heights[pane] == pane.needs(width)] or [panes[-1]]
-        heights[min(wanting, key=lambda pane: heights[pane] / (8 if pane is focus else pane.weight))] += 1
+        heights[min(wanting, key=lambda pane: heights[pane] / (12 if pane is focus else pane.weight))] += 1
     return [row for pane in panes for row in pane.draw(width, heights[pane], focused=pane is focus)]

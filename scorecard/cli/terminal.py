@@ -26,16 +26,19 @@ _LEAVE = "\x1b[?2004l\x1b[?1007l\x1b[?7h\x1b[?25h\x1b[?1049l"
 _KEY = re.compile(r"\x1b\[200~(.*?)\x1b\[201~|\x1b(?:\[[0-?]*[ -/]*[@-~]|O.)|.", re.DOTALL)
 _UNFINISHED = re.compile(r"\x1b(?:\[[0-?]*|O)?\Z")
 _NAMES = {
-    "\r": "enter", "\n": "enter", "\t": "tab", "\x7f": "backspace", "\b": "backspace", "\x1b": "escape",
-
-        "\x15": "clear",
-        "\x04": "eof",
-        "[Z": "backtab",
-        "[5~": "pageup",
-        "[6~": "pagedown",
-        "[1~": "home",
-        "[4~": "end"
-    ,
+    "\r": "enter",
+    "\n": "enter",
+    "\t": "tab",
+    "\x7f": "backspace",
+    "\b": "backspace",
+    "\x1b": "escape",
+    "\x15": "clear",
+    "\x04": "eof",
+    "[Z": "backtab",
+    "[5~": "pageup",
+    "[6~": "pagedown",
+    "[1~": "home",
+    "[4~": "end",
     **{
         lead + letter: name
         for lead in "[O"
@@ -91,7 +94,7 @@ class Terminal:
     def draw(self, rows: Sequence[Text]) -> None:
         self._write("".join(f"\x1b[{n};1H\x1b[2K{painted(row, self._console)}" for n, row in enumerate(rows, 1)))
 
-    def keys(self) -> Iterator[str]:
+    def presses(self) -> Iterator[str]:
         """A character, or a name such as `up` or `enter`, until the input ends. `redraw` follows a resize."""
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         while True:

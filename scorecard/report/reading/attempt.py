@@ -102,7 +102,7 @@ def _facts(archive: Archive, attempt: Attempt, events: list[Json]) -> Iterator[L
     tools = ", ".join(f"{name} {calls}" for name, calls in attempt.tool_calls.items())
     buckets = ((name.replace("_", " "), getattr(attempt.tokens, name)) for name in BUCKETS)
     environment = run.environments.get(attempt.task)
-    facts = {
+    facts: dict[str, list[object]] = {
         "Task": [task.title or task.id, attempt.area, *run.marks.get(task.id, ())],
         "Model": [
             f"none: `{attempt.agent}` is a baseline" if run.baseline else attempt.model,

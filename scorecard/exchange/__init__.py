@@ -1,0 +1,1 @@
+"""Results and tasks in from other tools, and runs out to them."""
