@@ -1,29 +1,25 @@
-"""One reply from a model: sent through litellm, retried, priced and recorded."""
+"""One reply from a model: asked for, retried, priced and recorded."""
 
 from __future__ import annotations
 
-import copy
-import json
-import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from functools import partial
-from typing import Any
 
 from scorecard.errors import Cancelled, LimitReached
 from scorecard.meter import Meter
 from scorecard.model.clipping import ClipWatch
-from scorecard.model.endpoint import NO_KEY, full_name, is_local, resolve_endpoint
-from scorecard.model.failures import Failure, classify, scrub
+from scorecard.model.endpoint import full_name, is_local, resolve_endpoint
+from scorecard.model.exchange import Exchange, send
+from scorecard.model.failures import Failure
 from scorecard.model.library import is_loaded, load_litellm
-from scorecard.model.params import request_params, route_of
+from scorecard.model.params import litellm_arguments, request_params
 from scorecard.model.replies import read_reply
 from scorecard.model.retries import Retries, interruptibly
 from scorecard.protocols import Model, Reply
 from scorecard.records import Json, ModelSettings, Tokens
 from scorecard.usage import Prices
 
-_REQUEST_TIMEOUT = 3600  # never the time left: litellm builds a new HTTP client for each value
 _SELLS_CLAUDE = ("bedrock", "vertex_ai", "azure_ai", "openrouter", "litellm_proxy")
 
 
@@ -32,45 +28,18 @@ def open_model(settings: ModelSettings, prices: Prices) -> Model:
     return _LiteLLMModel(settings, prices)
 
 
-@dataclass
-class _Exchange:
-    """What one request came to."""
-
-    response: Any = None
-    error: Exception | None = None
-    body: Any = None
-
-    def keep_body(self, details: Json) -> None:
-        # litellm's own usage figures mix buckets and fill gaps with guesses, so we take the body from its log hook.
-        raw = details.get("original_response")
-        if details.get("log_event_type") == "post_api_call" and self.body is None:
-            try:
-                self.body = json.loads(raw) if isinstance(raw, str | bytes) else raw.model_dump()  # type: ignore[union-attr]
-            except (ValueError, AttributeError):
-                self.body = None
-
-
 class _LiteLLMModel:
     def __init__(self, settings: ModelSettings, prices: Prices) -> None:
         self._settings = settings
         self._prices = prices
         self._name = full_name(settings)
         self._endpoint = endpoint = resolve_endpoint(settings)
-        self._own_server = is_local(settings) or bool(settings.api_base)
+        self._arguments = litellm_arguments(endpoint, request_params(settings))
+        self._may_clip = is_local(settings) or not endpoint.is_default
         self._clip_watch = ClipWatch()
         self._marks_cache = settings.cache and (
             endpoint.provider == "anthropic" or (endpoint.provider in _SELLS_CLAUDE and "claude" in endpoint.model)
         )
-        keyless = not endpoint.is_default and not endpoint.provider.startswith(("ollama", "bedrock", "vertex", "azure"))
-        self._arguments = {
-            "timeout": _REQUEST_TIMEOUT,
-            **request_params(settings),
-            "model": f"{route_of(endpoint)}/{endpoint.model}",
-            "api_base": None if endpoint.is_default else endpoint.api_base,
-            "api_key": endpoint.api_key or (NO_KEY if keyless else None),
-            "num_retries": 0,
-            "max_retries": 0,
-        }
 
     def complete(
         self, messages: Sequence[Json], tools: Sequence[Json], meter: Meter, thread: str | None = None
@@ -78,19 +47,16 @@ class _LiteLLMModel:
         if not is_loaded():
             with meter.paused():
                 interruptibly(load_litellm, meter)
+        conversation = _with_cache_marks(messages) if self._marks_cache else list(messages)
+        arguments = {**self._arguments, "messages": conversation, "tools": list(tools) or None}
         retries = Retries(self._endpoint, meter, self._name, thread)
         while True:
-            retries.admit()
-            try:
-                exchange = interruptibly(partial(self._send, messages, tools), meter)
-            except (LimitReached, Cancelled):
-                retries.record(Failure("final", "The call was abandoned before its reply came.", billed=True))
-                raise
+            exchange = self._try(arguments, retries, meter)
             charge = self._prices.charge(self._name, exchange.body)
-            reply = None if exchange.error else read_reply(exchange.response, exchange.body)
-            if reply is not None:
+            if reply := read_reply(exchange.response, exchange.body):
                 break
-            retries.failed(self._failure(exchange), **(charge if charge["usage"] else {}))
+            failure = exchange.failure(self._endpoint.api_key, self._settings.params)
+            retries.failed(failure, **(charge if charge["usage"] else {}))
         body = exchange.body if isinstance(exchange.body, dict) else {}
         meter.record(
             "reply",
@@ -100,6 +66,7 @@ class _LiteLLMModel:
             finish=reply.finish,
             message=reply.message,
             model=body.get("model") or body.get("modelVersion"),
+            sent=exchange.sent,
             **charge,
             seconds=retries.seconds,
             thread=thread,
@@ -107,36 +74,23 @@ class _LiteLLMModel:
         self._warn(meter, thread, messages, charge)
         return reply
 
-    def _send(self, messages: Sequence[Json], tools: Sequence[Json]) -> _Exchange:
-        exchange = _Exchange()
-        # litellm edits what it is given.
-        request = copy.deepcopy({**self._arguments, "messages": list(messages), "tools": list(tools) or None})
-        if self._marks_cache:
-            _mark_cache(request["messages"])
+    def _try(self, arguments: Json, retries: Retries, meter: Meter) -> Exchange:
+        retries.admit()
         try:
-            exchange.response = load_litellm().completion(**request, logger_fn=exchange.keep_body)
-        except Exception as error:
-            exchange.error = error
-        return exchange
-
-    def _failure(self, exchange: _Exchange) -> Failure:
-        error, key = exchange.error, self._endpoint.api_key
-        text = re.sub(r"^(litellm\.\w+: )+", "", str(error))
-        failure = classify(
-            getattr(error, "status_code", 200),
-            scrub(text, key),
-            getattr(error, "litellm_response_headers", None),
-            self._settings.params,
-        )
-        return replace(failure, billed=error is None)
+            return interruptibly(partial(send, arguments), meter)
+        except (LimitReached, Cancelled) as reason:
+            retries.record(Failure("final", "The call was abandoned before its reply came.", billed=True))
+            if isinstance(reason, LimitReached) and not meter.totals.replies:
+                meter.record("warning", text="Time ran out before the model's first reply. Is the server stuck?")
+            raise
 
     def _warn(self, meter: Meter, thread: str | None, messages: Sequence[Json], charge: Json) -> None:
         tokens = Tokens(**charge["tokens"])
-        if self._own_server:
+        if self._may_clip:
             self._clip_watch.observe(meter, thread, messages, tokens.context)
         warnings = []
         if tokens.cached and not self._settings.cache:
-            warnings.append("The provider cached the prompt despite --no-cache: its caching cannot be turned off.")
+            warnings.append("The provider cached the prompt despite --no-cache: it does so by itself.")
         if charge["cost_usd"] is None and (meter.budget is not None or meter.purse.budget is not None):
             warnings.append("A reply came with no usage that could be priced, so the budget does not count it.")
         for text in warnings:
@@ -144,10 +98,13 @@ class _LiteLLMModel:
                 meter.record("warning", text=text)
 
 
-def _mark_cache(messages: list[Json]) -> None:
+def _with_cache_marks(messages: Sequence[Json]) -> list[Json]:
     """Mark the end of the system prompt, of this request, and of the one before, which is where the cache will hit."""
     replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-    ends = {len(messages) - 1, *(index - 1 for index in replies[-1:])}
-    for index, message in enumerate(messages):
-        if index in ends or (index == 0 and message["role"] == "system"):
-            message["cache_control"] = {"type": "ephemeral"}
+    marked = {len(messages) - 1, *(index - 1 for index in replies[-1:])}
+    if messages and messages[0]["role"] == "system":
+        marked.add(0)
+    return [
+        {**message, "cache_control": {"type": "ephemeral"}} if index in marked else message
+        for index, message in enumerate(messages)
+    ]

@@ -74,7 +74,7 @@ def resolve_endpoint(settings: ModelSettings) -> Endpoint:
         base = base or found_base
     if known := _KNOWN.get(provider):
         base = base or _first_set(known.base_variables) or known.api_base
-    variables = known.key_variables if known else (f"{provider.upper().replace('-', '_')}_API_KEY",)
+    variables = known.key_variables if known else _usual_key_variables(provider)
     key = _first_set(variables) or key
     if key and not re.fullmatch("[!-~]+", key):
         raise UsageError(f"{variables[0]} holds a space or a character that no key has. Copy the key again.")
@@ -88,6 +88,10 @@ def resolve_endpoint(settings: ModelSettings) -> Endpoint:
     return endpoint
 
 
+def _usual_key_variables(provider: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(f"{re.sub('[-_]', joint, provider.upper())}_API_KEY" for joint in ("_", "")))
+
+
 def _first_set(variables: tuple[str, ...]) -> str | None:
     return next((value for name in variables if (value := os.environ.get(name, "").strip())), None)
 
@@ -96,8 +100,8 @@ def _ask_litellm(settings: ModelSettings) -> tuple[str, str, str | None, str | N
     name = full_name(settings)
     if settings.api_base and "/" not in name and not name.startswith(("claude", "gemini")):
         return "openai", name, None, None  # what nearly every server speaks
-    if name.startswith("gemini-") and _first_set(_KNOWN["gemini"].key_variables):
-        return "gemini", name, None, None  # litellm would take it to Vertex AI
+    if name.startswith("gemini-"):
+        return "gemini", name, None, None  # litellm would take it to Vertex AI, which few mean
     litellm = load_litellm()
     try:
         model, provider, key, base = litellm.get_llm_provider(name)
@@ -121,7 +125,8 @@ def _missing_keys(endpoint: Endpoint) -> tuple[str, ...]:
     ):
         return ()
     missing = load_litellm().validate_environment(f"{endpoint.provider}/{endpoint.model}")["missing_keys"]
-    return tuple(name for name in missing if name.endswith(("KEY", "TOKEN")))
+    empty = [name for name in _usual_key_variables(endpoint.provider) if name in os.environ]  # as CI leaves a secret
+    return tuple(name for name in missing or empty if name.endswith(("KEY", "TOKEN")))
 
 
 def _tidy_base(provider: str, base: str) -> str:

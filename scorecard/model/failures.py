@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 import re
@@ -65,7 +66,7 @@ def scrub(text: str, *keys: str | None) -> str:
     secrets = [key for key in keys if key and len(key) >= 4]
     secrets += [value.strip() for name, value in os.environ.items() if _KEY_VARIABLE.search(name) and len(value) >= 12]
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        text = text.replace(secret, "[key]")
+        text = text.replace(secret, "[key]").replace(json.dumps(secret)[1:-1], "[key]")
     return text
 
 

@@ -33,7 +33,7 @@ def load_litellm() -> Any:
     with _importing:
         if _litellm is None:
             collecting = gc.isenabled()
-            gc.disable()  # the import makes a million objects and almost no garbage
+            gc.disable()  # the import makes many objects and almost no garbage
             try:
                 _litellm = _import()
                 gc.freeze()
@@ -46,6 +46,7 @@ def load_litellm() -> Any:
 def _import() -> Any:
     os.environ.update(_ENVIRONMENT)
     import litellm
+    import openai.resources.chat  # noqa: F401  (else the first calls of all jobs would import it at once, on the clock)
 
     litellm.suppress_debug_info = True
     litellm.drop_params = False

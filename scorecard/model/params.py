@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import copy
 import re
-from typing import Any
+from dataclasses import replace
 
 from scorecard.errors import UsageError
-from scorecard.model.endpoint import Endpoint, full_name, resolve_endpoint
+from scorecard.model.endpoint import NO_KEY, Endpoint, full_name, resolve_endpoint
+from scorecard.model.exchange import plain_reason, send
 from scorecard.model.library import load_litellm
 from scorecard.model.retries import allowed_retries
 from scorecard.records import Json, ModelSettings
+from scorecard.text import nearest
 
 OLLAMA_CONTEXT = 32_768  # its own default is a few thousand tokens, past which it clips in silence
+_REQUEST_TIMEOUT = 3600  # never the time left: litellm builds a new HTTP client for each value
+_REHEARSED = ("openai", "anthropic", "gemini")  # litellm builds their requests without signing in anywhere
 _RESERVED = {
     "model|custom_llm_provider": "Use --model and --provider.",
     "api_base|base_url": "Use --api-base.",
-    "api_key|.*_secret.*|.*_token|.*_credentials|.*access_key.*": "Parameters are archived: set it in the environment.",
+    "api_key|.*_secret.*|.*(session|ad|identity|bearer|auth|access)_token|.*_credentials|.*access_key.*": "Parameters are archived: set it in the environment.",
     "messages|tools|functions": "The agent sets it.",
     "stream|stream_options|n": "Each call asks for one whole reply.",
     "(additional_)?drop_params": "A dropped parameter would make the run differ from its record.",
@@ -34,7 +38,18 @@ def request_params(settings: ModelSettings) -> Json:
     return ({"num_ctx": OLLAMA_CONTEXT} if ollama else {}) | settings.params
 
 
-def route_of(endpoint: Endpoint) -> str:
+def litellm_arguments(endpoint: Endpoint, params: Json) -> Json:
+    keyless = not endpoint.is_default and not endpoint.provider.startswith(("ollama", "bedrock", "vertex", "azure"))
+    return {
+        "timeout": _REQUEST_TIMEOUT,
+        **params,
+        "model": f"{_route(endpoint)}/{endpoint.model}",
+        "api_base": None if endpoint.is_default else endpoint.api_base,
+        "api_key": endpoint.api_key or (NO_KEY if keyless else None),
+    }
+
+
+def _route(endpoint: Endpoint) -> str:
     # litellm's plain `ollama` route imitates tool calls in a prompt. Its chat route has the real ones.
     return "ollama_chat" if endpoint.provider == "ollama" else endpoint.provider
 
@@ -57,26 +72,39 @@ def check_model(settings: ModelSettings) -> None:
 
 
 def _check_sent(endpoint: Endpoint, settings: ModelSettings, name: str) -> None:
-    others = {key: value for key, value in settings.params.items() if key != name}
     try:
         sent = _translate(endpoint, settings.params)
     except Exception as error:
-        reason = re.sub(r"^(litellm\.\w+: )+", "", str(error)).split("To drop")[0].strip().splitlines()[0]
         given = ", ".join(f"{key}={value}" for key, value in settings.params.items())
+        reason = plain_reason(error).partition("\n")[0]
         raise UsageError(
-            f"{full_name(settings)} does not take --param {given}: {reason}\nLeave it out, or send it anyway "
-            "with --param 'allowed_openai_params=[\"NAME\"]'."
+            f"{full_name(settings)} does not take --param {given}: {reason}\nChange it or leave it out."
         ) from None
     try:
-        dropped = name not in sent and sent == _translate(endpoint, others)
+        without = _translate(endpoint, {key: value for key, value in settings.params.items() if key != name})
     except Exception:  # the others need this one
-        dropped = False
-    if dropped:
-        raise UsageError(f"litellm would not send --param {name} to {full_name(settings)}. Leave it out.")
+        return
+    # A value that equals the default changes nothing, and is sent all the same.
+    if sent == without and name not in sent:
+        known = load_litellm().get_supported_openai_params(endpoint.model, _route(endpoint)) or ()
+        hint = nearest(name, set(known) - {name})
+        raise UsageError(
+            f"litellm would not send --param {name} to {full_name(settings)}.{hint} Change it or leave it out."
+        )
 
 
-def _translate(endpoint: Endpoint, params: Json) -> Any:
+def _translate(endpoint: Endpoint, params: Json) -> Json:
+    """The parameters as the provider would get them."""
+    if endpoint.provider in _REHEARSED:
+        arguments = litellm_arguments(replace(endpoint, api_key=NO_KEY), params)
+        exchange = send(
+            {**arguments, "messages": [{"role": "user", "content": "?"}], "tools": [_ANY_TOOL]}, rehearsal=True
+        )
+        if exchange.error:
+            raise exchange.error
+        return exchange.sent
     given = {"tools": [_ANY_TOOL]} | {key: value for key, value in params.items() if key != "timeout"}
-    return load_litellm().utils.get_optional_params(
-        model=endpoint.model, custom_llm_provider=route_of(endpoint), **copy.deepcopy(given)
+    translated: Json = load_litellm().utils.get_optional_params(
+        model=endpoint.model, custom_llm_provider=_route(endpoint), **copy.deepcopy(given)
     )
+    return translated

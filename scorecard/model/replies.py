@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import uuid
 from typing import Any
 
 from scorecard.protocols import Reply, ToolCall
@@ -41,24 +42,46 @@ def finish_of(body: Any) -> str | None:
 
 
 def read_reply(response: Any, body: Any) -> Reply | None:
-    """None when there is no reply in it."""
-    if not response.choices:
+    """`response` is None where litellm raised an error. The result is None when there is no reply to be had."""
+    said = finish_of(body)
+    choice = response.choices[0] if response is not None and response.choices else None
+    if said == "error" or (choice is None and said is None):
         return None
-    choice = response.choices[0]
-    message: Json = {key: value for key, value in choice.message.model_dump().items() if value is not None}
+    message = choice.message.model_dump() if choice else _salvage(body)
+    message = {key: value for key, value in message.items() if value is not None}
     calls = tuple(
         ToolCall(str(call["id"]), str(call["function"].get("name") or ""), call["function"].get("arguments") or "")
         for call in message.get("tool_calls") or ()
         if call.get("function")
     )
-    said = finish_of(body)
     text = message.get("content") or ""
-    if said == "error" or (said is None and not calls and not text):
+    if not calls and not text and (said is None or (choice is None and said == "stop")):
         return None
-    finish = said or finish_of({"stop_reason": choice.finish_reason}) or "stop"
-    if finish == "stop" and choice.finish_reason == "tool_calls" and not calls:
+    finish = said or finish_of({"stop_reason": choice and choice.finish_reason}) or "stop"
+    if finish == "stop" and not calls and not text and choice and choice.finish_reason == "tool_calls":
         finish = "malformed"
     return Reply(text, calls, finish, _fit_to_send_back(message))
+
+
+def _salvage(body: Json) -> Json:
+    """The message of an Anthropic or Gemini reply that litellm refuses, as it does one without usage. It was paid for."""
+    parts = body.get("content") or _inner(_inner(body, "candidates"), "content").get("parts")
+    parts = [part for part in parts if isinstance(part, dict)] if isinstance(parts, list) else []
+    signatures = [part["thoughtSignature"] for part in parts if "thoughtSignature" in part]
+    calls = []
+    for part in parts:
+        if call := part if part.get("type") == "tool_use" else _inner(part, "functionCall"):
+            function = {"name": call.get("name"), "arguments": json.dumps(call.get("input", call.get("args", {})))}
+            calls.append({"id": call.get("id") or f"call_{uuid.uuid4().hex}", "type": "function", "function": function})
+            if "thoughtSignature" in part:
+                calls[-1]["provider_specific_fields"] = {"thought_signature": part["thoughtSignature"]}
+    return {
+        "role": "assistant",
+        "content": "".join(str(part.get("text", "")) for part in parts if not part.get("thought")),
+        "tool_calls": calls,
+        "provider_specific_fields": {"thought_signatures": signatures or None},
+        "thinking_blocks": [part for part in parts if part.get("type") in ("thinking", "redacted_thinking")] or None,
+    }
 
 
 def _fit_to_send_back(message: Json) -> Json:
@@ -70,7 +93,7 @@ def _fit_to_send_back(message: Json) -> Json:
         message.pop("tool_calls", None)
         message["content"] = message.get("content") or "(empty)"
     extras = message.pop("provider_specific_fields", None) or {}
-    if extras := {key: value for key, value in extras.items() if value is not None}:
+    if extras := {key: value for key, value in extras.items() if value is not None and value != message.get(key)}:
         message["provider_specific_fields"] = extras
     return message
 

@@ -80,7 +80,7 @@ class Retries:
         self.record(failure, **charge)
         if failure.kind in ("context", "refusal"):
             raise LimitReached(failure.kind)
-        self._meter.refund(self.seconds)
+        self._meter.refund(time.monotonic() - self._sent)
         pause = self._pause(failure)
         if failure.kind == "rate":
             with _cooldowns_lock:
@@ -90,6 +90,7 @@ class Retries:
 
     def _pause(self, failure: Failure) -> float:
         status = f" (HTTP {failure.status})" if failure.status else ""
+        status = status or (f" at {self._place[1]}" if self._place[1] else "")
         what = f"{status}: {failure.message}\n{failure.remedy}".rstrip()
         if failure.kind in ("unusable", "final"):
             kind = ModelUnusable if failure.kind == "unusable" else ProviderError
