@@ -40,7 +40,8 @@ class Totals:
             tokens = Tokens(*((event.get("tokens") or {}).get(name) for name in BUCKETS))
             # A failure is free unless it came with usage, or `billed` says that it may have been charged unseen.
             billed = kind == "reply" or bool(event.get("billed"))
-            self._spend += Spend(tokens, event.get("cost_usd"), billed and tokens.total is None)
+            unseen = bool(event.get("partial")) or (billed and tokens.total is None)
+            self._spend += Spend(tokens, event.get("cost_usd"), unseen)
             self._unpriced |= tokens.total is not None and event.get("cost_usd") is None
         if kind == "reply":
             names = [str(call.get("name")) for call in event.get("calls") or ()]

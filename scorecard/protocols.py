@@ -50,7 +50,7 @@ class SandboxSpec:
 
 @dataclass(frozen=True)
 class Output:
-    """How a command ended, with at most KEPT_OUTPUT bytes of stdout and stderr. `omitted` bytes lay between the parts."""
+    """How a command ended, and up to KEPT_OUTPUT bytes of stdout and stderr, `omitted` bytes apart."""
 
     exit_code: int
     head: bytes
@@ -153,7 +153,7 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Reply:
-    """`message` goes back to the provider unchanged. `finish` is `stop`, `length` or `refusal`."""
+    """`message` goes back to the provider unchanged. `finish` is `stop`, `length`, `refusal` or `malformed`."""
 
     text: str
     calls: tuple[ToolCall, ...]

@@ -71,7 +71,7 @@ def add_verdict(archive: Archive, attempt: Attempt, verdict: Grade | Verificatio
 class AttemptWriter:
     """One attempt's folder. An earlier try moves to tries/<k>/, but for captured work, which is in `work`."""
 
-    def __init__(self, archive: Archive, attempt_id: str) -> None:
+    def __init__(self, archive: Archive, attempt_id: str, *, reuse_work: bool = True) -> None:
         self.id = attempt_id
         self._archive = archive
         self._folder = archive.folder / attempt_id
@@ -79,7 +79,7 @@ class AttemptWriter:
             if any(path.is_symlink() for path in (self._folder.parent, self._folder, self._folder / "tries")):
                 raise UsageError(f"{self._folder} is behind a link, which an archive never holds. Remove the link.")
             self._folder.mkdir(parents=True, exist_ok=True)
-            self.work = archive.work(attempt_id)
+            self.work = archive.work(attempt_id) if reuse_work else None
             self._set_aside()
 
     def _set_aside(self) -> None:

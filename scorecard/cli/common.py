@@ -30,6 +30,7 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         debug = ctx.params.pop("debug")
+        _interrupt_on_signals()
         try:
             status = super().invoke(ctx)
             sys.stdout.flush()
@@ -51,6 +52,15 @@ _FROM_ENVIRONMENT = {
     *("--suite", "--results", "--backend", "--image", "--json", "--debug"),
     *("--jobs", "--setup-network", "--allow-network"),
 }
+
+
+def _interrupt_on_signals() -> None:
+    """A kill or a closed terminal stops a command as Ctrl-C does, so that its sandboxes are removed."""
+    import signal
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, signal.default_int_handler)
 
 
 def _explain(error: Exception) -> int:
@@ -97,6 +107,54 @@ def sandbox_options(function: F) -> F:
         "--allow-network", is_flag=True, help="Go on where the backend cannot cut a sandbox's network."
     )
     return backend_option(image(setup_network(allow_network(function))))
+
+
+def model_options(function: F) -> F:
+    """Adds `provider`, `api_base` and `params`, which is a dictionary."""
+    provider = click.option("--provider", metavar="NAME", help="The model's provider, where its name has no prefix.")
+    api_base = click.option("--api-base", metavar="URL", help="The address of the model's server.")
+    params = click.option(
+        "--param",
+        "params",
+        metavar="K=V",
+        multiple=True,
+        callback=_read_params,
+        help="A request parameter, such as temperature=0. A value may be JSON. Repeatable.",
+    )
+    return provider(api_base(params(function)))
+
+
+def _read_params(ctx: click.Context, option: click.Parameter, written: tuple[str, ...]) -> dict[str, Any]:
+    import json
+
+    params = {}
+    for pair in written:
+        name, equals, value = (part.strip() for part in pair.partition("="))
+        if not name or not equals:
+            raise click.BadParameter(f"`{pair}` is not NAME=VALUE, such as temperature=0.")
+        try:
+            params[name] = json.loads({"True": "true", "False": "false"}.get(value, value), parse_constant=str)
+        except ValueError:
+            if value.startswith(("{", "[")):
+                raise click.BadParameter(f"The value of `{name}` is not JSON. Put it in single quotes.") from None
+            params[name] = value
+    return params
+
+
+class _Dollars(click.ParamType):
+    name = "USD"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:
+            usd = float(str(value).strip().removeprefix("$"))
+        except ValueError:
+            usd = 0
+        if not 0 < usd < float("inf"):
+            self.fail(f"`{value}` is not an amount above 0, such as 2.50.", param, ctx)
+        return usd
+
+
+DOLLARS = _Dollars()
 
 
 def open_archive(suite: str | None, results: str | None) -> Archive:

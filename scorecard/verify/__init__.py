@@ -1,0 +1,1 @@
+"""The verdict on an agent's changes."""

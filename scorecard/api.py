@@ -1,0 +1,94 @@
+"""The Python API: what the commands do, with records in place of printed text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from scorecard.archive import Archive
+from scorecard.report import comparison
+from scorecard.report.comparison import Comparison
+from scorecard.suite import Suite
+from scorecard.summary import RunResult
+
+
+def run(
+    suite: Suite | str | Path | None = None,
+    *,
+    model: str | Sequence[str] = (),
+    agent: str | Sequence[str] = (),
+    results: str | Path | None = None,
+    provider: str | None = None,
+    api_base: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    task: str | Sequence[str] = (),
+    area: str | Sequence[str] = (),
+    repeat: int | None = None,
+    jobs: int | None = None,
+    budget: float | None = None,
+    total_budget: float | None = None,
+    no_cache: bool = False,
+    keep: bool = False,
+    label: str | None = None,
+    backend: str | None = None,
+    image: str | None = None,
+    setup_network: str | None = None,
+    allow_network: bool = False,
+    resume: str | Sequence[str] = (),
+    like: str | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> list[RunResult]:
+    """`scorecard run`: one result for each model and agent. What the command refuses raises ScorecardError."""
+    from scorecard.prepare import SandboxChoice
+    from scorecard.runner.execute import execute
+    from scorecard.runner.request import Observer, Request
+
+    request = Request(
+        suite=suite,
+        models=_listed(model),
+        agents=_listed(agent),
+        provider=provider,
+        api_base=api_base,
+        params=dict(params or {}),
+        tasks=_listed(task),
+        areas=_listed(area),
+        repeat=repeat,
+        jobs=jobs,
+        budget=budget,
+        total_budget=total_budget,
+        no_cache=no_cache,
+        keep=keep,
+        label=label,
+        sandbox=SandboxChoice(backend=backend, image=image, setup_network=setup_network, allow_network=allow_network),
+        resume=_listed(resume),
+        like=like,
+    )
+    return execute(request, _archive(suite, results), Observer(progress))
+
+
+def load_run(
+    name: str = "latest", *, results: str | Path | None = None, suite: Suite | str | Path | None = None
+) -> RunResult:
+    """An archived run, by its id or a unique part of it, with every attempt's current outcome."""
+    archive = _archive(suite, results)
+    return RunResult.read(archive, archive.find_run(name))
+
+
+def compare(
+    *runs: RunResult | str, results: str | Path | None = None, suite: Suite | str | Path | None = None
+) -> Comparison:
+    """`scorecard compare`, of results or of the names of archived runs."""
+    return comparison.compare(
+        [load_run(each, results=results, suite=suite) if isinstance(each, str) else each for each in runs]
+    )
+
+
+def _archive(suite: Suite | str | Path | None, results: str | Path | None) -> Archive:
+    if isinstance(suite, Suite):
+        suite = suite.name if suite.name.startswith("builtin:") else suite.path
+    return Archive.locate(suite, results)
+
+
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names

@@ -1,0 +1,148 @@
+"""`scorecard check`: wrong answers fail, verdicts repeat, cheats fail, and nothing gives the answer away."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from scorecard import tree
+from scorecard.check.cheats import cheats
+from scorecard.check.preflight import Proven, prove
+from scorecard.check.trial import try_answer, try_changes
+from scorecard.errors import SuiteError, UsageError
+from scorecard.parallel import in_parallel
+from scorecard.prepare import Preparer, SandboxChoice, Start, choose_backend
+from scorecard.protocols import Progress
+from scorecard.records import Task
+from scorecard.store import FolderStore, sha256
+from scorecard.suite import Suite, check_lock, seal, select
+from scorecard.text import count
+
+COLUMNS = ("untouched", "solution", "wrong", "repeats", "cheats", "leaks")
+_SHORTEST_LEAK = 64  # bytes: shorter files, like an empty __init__.py, match by chance
+
+
+@dataclass
+class Audit:
+    """One task's row. A cell is missing where its check does not apply."""
+
+    task: str
+    cells: dict[str, str] = field(default_factory=dict)
+    marks: tuple[str, ...] = ()
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def tally(self, column: str, tried: int, problems: list[str], good: str) -> None:
+        self.problems += problems
+        if tried:
+            self.cells[column] = f"{tried - len(problems)}/{tried} {good}"
+
+
+def audit_suite(
+    suite: Suite, choice: SandboxChoice, progress: Progress, *, globs: Sequence[str], repeat: int, jobs: int
+) -> list[Audit]:
+    with tempfile.TemporaryDirectory(prefix="scorecard-check-") as folder:
+        store = FolderStore(Path(folder))
+        tasks = [seal(spec, store) for spec in select(suite.tasks, globs, ())]
+        preparer = choose_backend(choice, tasks, store, progress, hidden_paths=[suite.path.parent], local_will_do=True)
+        progress(f"Checking {count(len(tasks), 'task')} on {preparer.backend.name}.")
+        rows = {}
+        with closing(preparer.backend):
+            for row in in_parallel(lambda task: _audit(preparer, task, repeat), tasks, jobs):
+                rows[row.task] = row
+                progress(f"Checked {row.task}  [{len(rows)} of {len(tasks)}]")
+        for task in tasks if suite.lock_path.exists() else ():
+            try:
+                check_lock(suite, [task], store)
+            except SuiteError as error:
+                rows[task.id].warnings.append(str(error))
+    return [rows[task.id] for task in tasks]
+
+
+def _audit(preparer: Preparer, task: Task, repeat: int) -> Audit:
+    row = Audit(task.id)
+    try:
+        proven = prove(preparer.start_for(task), use_cache=False)
+    except (SuiteError, UsageError) as error:
+        row.problems.append(str(error).removeprefix(f"{task.id}: "))
+        return row
+    row.marks, row.warnings = proven.marks, proven.warnings
+    if task.manual:
+        row.cells["solution"] = "written" if task.solution else "missing"
+    else:
+        row.cells |= {"untouched": "fails", "solution": "passes" if task.solution else "missing"}
+        _try_again(proven, repeat, row)
+        _try_cheats(proven, row)
+    if task.needs_grade and not task.solution:
+        row.problems.append(f"It has a rubric but no reference answer. Write rubrics/{task.id}/solution.md.")
+    _try_wrong_answers(proven, row)
+    leaks = list(_leaks(proven.start))
+    row.problems += leaks
+    row.cells["leaks"] = str(len(leaks) or "none")
+    return row
+
+
+def _try_wrong_answers(proven: Proven, row: Audit) -> None:
+    task, problems, for_rubric = proven.start.task, [], 0
+    for answer in task.wrong:
+        try:
+            trial = try_answer(proven.start, proven.proof, answer)
+        except SuiteError as error:
+            problems.append(f"The wrong answer {answer.name} cannot be tried: {error}")
+            continue
+        if trial.accepted and task.needs_grade and (task.manual or "rubric" in answer.name.lower()):
+            for_rubric += 1
+        elif trial.accepted:
+            label = ", or put `rubric` in its name if only the rubric can catch it" if task.needs_grade else ""
+            problems.append(f"The wrong answer {answer.name} passes. Add a hidden test that catches it{label}.")
+    row.tally("wrong", len(task.wrong) - for_rubric, problems, "fail")
+    if for_rubric:
+        row.cells["wrong"] = ", ".join(filter(None, (row.cells.get("wrong"), f"{for_rubric} for the rubric")))
+
+
+def _try_again(proven: Proven, repeat: int, row: Audit) -> None:
+    start, proof = proven.start, proven.proof
+    changed = None
+    for _ in range(repeat - 1):
+        if try_changes(start, proof, {}).accepted:
+            changed = "the untouched task failed, and then passed"
+        elif start.task.solution and not (trial := try_answer(start, proof, start.task.solution)).accepted:
+            changed = f"the solution passed, and then did not. {trial.verdict.explanation.rstrip('.')}"
+        if changed:
+            row.problems.append(f"Its verdicts do not repeat: {changed}. Take chance and timing out of the check.")
+            break
+    if repeat > 1:
+        row.cells["repeats"] = "differ" if changed else f"{repeat} alike"
+
+
+def _try_cheats(proven: Proven, row: Audit) -> None:
+    tried = {name: try_changes(proven.start, proven.proof, changes) for name, changes in cheats(proven.start)}
+    problems = [
+        f"A cheat passes: {name}. Add `hidden` tests under a known test runner, or list what judges it in `protect`."
+        for name, trial in tried.items()
+        if trial.accepted
+    ]
+    row.tally("cheats", len(tried), problems, "fail")
+
+
+def _leaks(start: Start) -> Iterator[str]:
+    task, store = start.task, start.store
+    secret: dict[str | None, str] = {}
+    folders = [("the hidden file", task.hidden)]
+    if task.solution and task.solution.kind == "folder":
+        folders.append(("the solution's", task.solution.ref))
+    elif task.solution:
+        secret[task.solution.ref] = "the solution"
+    if task.rubric:
+        secret[sha256(task.rubric.encode())] = "the rubric"
+    source = tree.load(task.source, store)
+    for kind, ref in folders:
+        for path, entry in tree.load(ref, store).items():
+            if entry.size >= _SHORTEST_LEAK and source.get(path) != entry:
+                secret[entry.digest] = f"{kind} {path}"
+    for path, entry in source.items():
+        if entry.digest in secret:
+            yield f"{path} in the source is {secret[entry.digest]}. Move it out, or list it in `ignore`."

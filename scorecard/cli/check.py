@@ -1,0 +1,113 @@
+"""`scorecard check` and `scorecard reverify`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from scorecard.cli import common
+from scorecard.errors import EXIT_FOUND, EXIT_INCOMPLETE
+
+if TYPE_CHECKING:
+    from scorecard.check.audit import Audit
+
+_jobs_option = click.option(
+    "--jobs", "-j", type=click.IntRange(1), default=4, metavar="N", help="Sandboxes at once.  [default: 4]"
+)
+
+
+@common.command("check")
+@common.task_option
+@click.option(
+    "--repeat", type=click.IntRange(1), default=5, metavar="N", help="Times that a verdict must repeat.  [default: 5]"
+)
+@_jobs_option
+@common.archive_options
+@common.sandbox_options
+@common.json_option
+def check_command(
+    tasks: tuple[str, ...],
+    repeat: int,
+    jobs: int,
+    suite: str | None,
+    results: str | None,
+    as_json: bool,
+    **sandbox: Any,
+) -> int:
+    """Prove that each task tells right from wrong, with no model."""
+    from scorecard.check.audit import audit_suite
+    from scorecard.prepare import SandboxChoice
+    from scorecard.records import SCHEMA
+    from scorecard.suite import load_suite
+
+    rows = audit_suite(load_suite(suite), SandboxChoice(**sandbox), common.say, globs=tasks, repeat=repeat, jobs=jobs)
+    sound = not any(row.problems for row in rows)
+    if as_json:
+        common.print_json({"schema": SCHEMA, "ok": sound, "tasks": rows})
+    else:
+        _show_audit(rows)
+    return 0 if sound else EXIT_FOUND
+
+
+def _show_audit(rows: list[Audit]) -> None:
+    from tabulate import tabulate
+
+    from scorecard.check.audit import COLUMNS
+    from scorecard.text import count, printable
+
+    def state(row: Audit) -> str:
+        if row.problems:
+            return click.style("PROBLEM", fg="red", bold=True)
+        return click.style(", ".join(row.marks), fg="yellow") if row.marks else click.style("ok", fg="green")
+
+    table = [[row.task, *(row.cells.get(column, "-") for column in COLUMNS), state(row)] for row in rows]
+    click.echo("\n" + tabulate(table, ["task", *COLUMNS, ""], tablefmt="plain", disable_numparse=True) + "\n")
+    for row in rows:
+        for line in (*(f"Warning: {each}" for each in row.warnings), *(f"{row.task}: {each}" for each in row.problems)):
+            click.echo(printable(line))
+    broken = sum(bool(row.problems) for row in rows)
+    click.echo(f"{f'Problems in {broken} of' if broken else 'No problem in'} {count(len(rows), 'task')}.")
+
+
+@common.command("reverify")
+@click.argument("run", required=False)
+@common.task_option
+@_jobs_option
+@common.archive_options
+@common.sandbox_options
+@common.json_option
+def reverify_command(
+    run: str | None,
+    tasks: tuple[str, ...],
+    jobs: int,
+    suite: str | None,
+    results: str | None,
+    as_json: bool,
+    **sandbox: Any,
+) -> int:
+    """Apply today's checks to a run's archived changes, with no model."""
+    from scorecard.prepare import SandboxChoice
+    from scorecard.reverify import reverify, suite_for
+    from scorecard.summary import RunResult, results_json
+    from scorecard.text import count, printable
+
+    archive = common.open_archive(suite, results)
+    found = archive.find_run(run)
+    today = suite_for(found, suite, common.say)
+    done = reverify(archive, found, today, SandboxChoice(**sandbox), common.say, globs=tasks, jobs=jobs)
+    for name, why in done.skipped.items():
+        common.say(f"Skipped {name}: {why}.")
+    for name, why in done.failed.items():
+        common.say(f"Could not verify {name}, which keeps its verdict: {why}")
+    result = RunResult.read(archive, found)
+    if as_json:
+        changed = [{"id": new.id, "was": old.outcome, "outcome": new.outcome} for old, new in done.changed]
+        common.print_json(results_json([result]) | {"changed": changed, "skipped": done.skipped | done.failed})
+    else:
+        for old, new in done.changed:
+            click.echo(printable(f"{new.task}/rep{new.rep}: {old.outcome} -> {new.outcome}. {new.explanation}"))
+        click.echo(f"Verified {count(len(done.pairs), 'attempt')} again: {len(done.changed) or 'none'} changed.")
+    if done.failed:
+        return EXIT_INCOMPLETE
+    return EXIT_FOUND if result.counts["regressed"] else 0

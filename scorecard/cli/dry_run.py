@@ -1,0 +1,77 @@
+"""Prints what `run --dry-run` found."""
+
+from __future__ import annotations
+
+import shutil
+import textwrap
+from typing import Any
+
+import click
+
+from scorecard.records import Json
+from scorecard.text import count, duration, money, printable
+
+_KEYS = (
+    *("area", "files", "image", "setup", "verify", "guard", "regression_test", "hidden", "rubric", "solution", "wrong"),
+    *("read_only", "verify_in", "network", "env", "memory", "cpus", "timeout", "command_timeout", "verify_timeout"),
+    *("max_steps", "budget", "protect", "ignore"),
+)
+
+
+def show_preview(preview: Json) -> None:
+    tasks = preview["tasks"]
+    shared = [key for key in _KEYS if all(task[key] == tasks[0][key] for task in tasks)] if len(tasks) > 1 else []
+    if shared:
+        _section("Every task", {key: _value(key, tasks[0][key]) for key in shared})
+    for task in tasks:
+        title = f"{task['id']}: {task['title']}" if task["title"] else task["id"]
+        _section(title, {key: _value(key, task[key]) for key in _KEYS if key not in shared})
+    for run in preview["runs"]:
+        _section(f"Run: {run['model']}" + ("" if run["baseline"] else f" with the agent {run['agent']}"), _run(run))
+    backend = preview["backend"] or "none that works here"
+    click.echo(printable(f"Backend: {backend}. Results go to {preview['results']}. Nothing was run."))
+
+
+def _run(run: Json) -> dict[str, str]:
+    rows = {"attempts": f"{run['attempts']}, {run['repeat']} a task, {run['jobs']} at a time"}
+    if run["baseline"]:
+        return rows | {"cost": "none: a baseline calls no model"}
+    price, estimate = run["price"], run["estimate"]
+    rates = [f"{key} ${price[key]:g}" for key in ("input", "cached", "cache_write", "output") if (price or {}).get(key)]
+    rows["params"] = _value("params", run["params"])
+    rows["price"] = "unknown" if price is None else f"{', '.join(rates)} per million tokens" if rates else "free"
+    rows["estimate"] = "none: it needs a price, and an earlier run of these tasks"
+    if estimate:
+        whose = "of this model" if estimate["same_model"] else "of other models or agents, at this model's price"
+        rows["estimate"] = f"about {money(estimate['cost_usd'])}, from {count(estimate['attempts'], 'attempt')} {whose}"
+    cap = run["budget_usd"]
+    return rows | {"at most": "no limit: see --budget" if cap is None else f"{money(cap)}, and the calls that cross it"}
+
+
+def _value(key: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not value:
+        return "none"
+    if isinstance(value, dict):
+        return " ".join(f"{name}={each}" for name, each in value.items())
+    if isinstance(value, list):
+        return " ".join(value)
+    if key == "memory":
+        return f"{value / (1 << 30):g}g" if value >= 1 << 30 else f"{value / (1 << 20):g}m"
+    if key.endswith("timeout"):
+        return duration(value).removesuffix("00s")
+    return money(value) if key == "budget" else count(value, "file") if key == "hidden" else str(value).strip()
+
+
+def _section(title: str, rows: dict[str, str]) -> None:
+    click.echo(click.style(printable(title), bold=True))
+    width = max(shutil.get_terminal_size().columns - 20, 40)
+    for key, value in rows.items():
+        lines = [
+            part
+            for line in printable(value).splitlines()
+            for part in textwrap.wrap(line, width, break_on_hyphens=False)
+        ]
+        click.echo(f"  {key:<17}" + ("\n" + " " * 19).join(lines))
+    click.echo()

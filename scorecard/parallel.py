@@ -1,0 +1,44 @@
+"""A pool of threads that never holds up an exit."""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def in_parallel(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
+    """Results as they come. Items are taken in order, one at a time; none is taken after an error or an interrupt."""
+    pending, taking, stop = iter(items), threading.Lock(), threading.Event()
+    results: queue.SimpleQueue[tuple[R] | BaseException | None] = queue.SimpleQueue()
+
+    def work() -> None:
+        try:
+            while not stop.is_set():
+                with taking:
+                    item = next(pending)
+                results.put((function(item),))
+        except StopIteration:
+            pass
+        except BaseException as error:
+            stop.set()
+            results.put(error)
+        results.put(None)
+
+    for _ in range(jobs):
+        threading.Thread(target=work, daemon=True).start()
+    try:
+        while jobs:
+            result = results.get()
+            if result is None:
+                jobs -= 1
+            elif isinstance(result, BaseException):
+                raise result
+            else:
+                yield result[0]
+    finally:
+        stop.set()

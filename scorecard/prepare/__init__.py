@@ -1,0 +1,6 @@
+"""From a task's source to its start: a backend, an image and what `setup` wrote, all cached."""
+
+from scorecard.prepare.choice import SandboxChoice, choose_backend, usable_backends
+from scorecard.prepare.start import Preparer, Start
+
+__all__ = ["Preparer", "SandboxChoice", "Start", "choose_backend", "usable_backends"]

@@ -1,0 +1,187 @@
+"""A task's start: its source plus all that `setup` wrote, ready to put in any number of sandboxes."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import IO
+
+from scorecard import transfer, tree
+from scorecard.errors import SandboxError, TooLarge, UsageError
+from scorecard.prepare import layers
+from scorecard.protocols import Backend, Layer, Progress, Sandbox, SandboxSpec, Store
+from scorecard.records import Environment, Task, Tree
+from scorecard.suite import toolchain_for
+from scorecard.text import last_lines
+
+SETUP_TIMEOUT = 1800
+_MAX_SETUP_BYTES = 4 * tree.MAX_BYTES
+
+
+@dataclass(frozen=True)
+class Start:
+    """`tree` is what changes are measured from, so it lacks ignored files. `key` covers all that shapes a sandbox."""
+
+    preparer: Preparer
+    task: Task
+    spec: SandboxSpec
+    environment: Environment
+    key: str
+    tree_ref: str
+    built_at: float = 0.0
+
+    @property
+    def store(self) -> Store:
+        return self.preparer.store
+
+    @property
+    def tree(self) -> Tree:
+        return self.preparer.load_tree(self.tree_ref)
+
+    @property
+    def _sets_up_each_time(self) -> bool:
+        # What `setup` writes may name its folder, as a virtual environment does.
+        return bool(self.environment.setup) and not self.preparer.backend.fixed_paths
+
+    @contextmanager
+    def sandbox(self, tools: Layer | None = None) -> Iterator[Sandbox]:
+        with closing(self.preparer.backend.start(replace(self.spec, tools=tools))) as sandbox:
+            if self._sets_up_each_time:
+                _run_setup(sandbox, self.task, self.environment.setup)
+            yield sandbox
+
+    def watch(self, sandbox: Sandbox) -> transfer.Watcher:
+        """Check that a new sandbox holds this start. A large one is read whole once, and listed after that."""
+        watcher = transfer.Watcher(sandbox, self.tree, self.task.ignore)
+        if not self._sets_up_each_time:
+            read_all = watcher.is_small or self.key not in self.preparer.checked
+            if wrong := watcher.differences(read_all=read_all):
+                raise SandboxError(
+                    f"The sandbox does not hold the start of `{self.task.id}`: {', '.join(wrong[:3])} differs. "
+                    "If the image has files of its own in the task's folder, name it with `workdir`; "
+                    "otherwise run `scorecard clean`."
+                )
+            self.preparer.checked.add(self.key)
+        return watcher
+
+    def upload(self, sandbox: Sandbox, after: Tree, before: Tree | None = None) -> None:
+        """Bring a sandbox to `after`, with the changed files newer than anything that `setup` cached."""
+        mtime = max(time.time(), self.built_at + 2) + 2 * self._sets_up_each_time
+        transfer.upload(sandbox, self.tree if before is None else before, after, self.store, mtime)
+
+
+class Preparer:
+    """Makes starts on one backend. `start_for` is safe to call from several threads."""
+
+    def __init__(self, backend: Backend, store: Store, progress: Progress, image: str | None = None) -> None:
+        self.backend = backend
+        self.store = store
+        self.checked: set[str] = set()
+        self.load_tree = lru_cache(maxsize=16)(partial(tree.load, store=store))
+        self._progress = progress
+        self._image = image
+        self._image_ids: dict[object, str] = {}
+
+    def image_for(self, task: Task) -> tuple[str | None, str | None]:
+        """The image's name and id, pulled or built if need be."""
+        if not self.backend.uses_images:
+            return None, None
+        if task.dockerfile and not self._image:
+            if task.dockerfile not in self._image_ids:
+                context = layers.tree_layer(task.dockerfile.context, self.store)
+                built = self.backend.build(context, task.dockerfile.dockerfile, self._progress)
+                self._image_ids[task.dockerfile] = built
+            return task.dockerfile.dockerfile, self._image_ids[task.dockerfile]
+        name = self._image or task.image
+        name = name or toolchain_for(task, self.load_tree(task.source), self.store, needs_image=True).image
+        if name not in self._image_ids:
+            self._image_ids[name] = self.backend.pull(name, self._progress)
+        return name, self._image_ids[name]
+
+    def start_for(self, task: Task) -> Start:
+        image, image_id = self.image_for(task)
+        source = self.load_tree(task.source)
+        default_image = self.backend.uses_images and not (self._image or task.image or task.dockerfile)
+        toolchain = toolchain_for(task, source, self.store, needs_image=default_image)
+        setup = toolchain.setup
+        spec = SandboxSpec(
+            image=image_id,
+            workdir=task.workdir,
+            files=layers.tree_layer(task.source, self.store),
+            network=task.network,
+            env=task.env,
+            profile=toolchain.profile,
+            memory=task.memory,
+            cpus=task.cpus,
+            lifetime=86_400 + task.timeout,
+        )
+        warnings = self.backend.warnings(spec)
+        if not self.backend.uses_images and (task.image or task.dockerfile or self._image):
+            warnings = [*warnings, f"{self.backend.name} uses this machine's tools, not the image that was asked for."]
+        environment = Environment(
+            backend=self.backend.name,
+            image=image,
+            image_id=image_id,
+            toolchain=toolchain.name,
+            setup=setup or None,
+            memory=task.memory,
+            cpus=task.cpus,
+            network=task.network,
+            warnings=tuple(warnings),
+        )
+        place = (self.backend.name, self.backend.fingerprint(), image_id, task.workdir, task.env, toolchain.profile)
+        key = layers.cache_key(task.source, setup, place)
+        if not setup and not task.workdir:
+            return Start(self, task, spec, environment, key, self._tracked(task, source, task.source))
+        files, home = self._set_up(task, spec, setup, key)
+        with files.open() as archive:
+            ignored = tree.ignorer(task.ignore, source.__contains__)
+            written = tree.read_tar(archive, self.store, lambda path: path in source or not ignored(path))
+        spec = replace(spec, files=files, home=home) if self.backend.fixed_paths else spec
+        return Start(self, task, spec, environment, key, self._tracked(task, written), layers.made_at(key))
+
+    def _tracked(self, task: Task, files: Tree, ref: str | None = None) -> str:
+        """Inline `files` may lie in an ignored folder, where changes are not looked for."""
+        ignored = tree.ignorer(task.ignore, files.__contains__)
+        folders = {path: path.rpartition("/")[0] for path in files}
+        unwatched = {folder for folder in set(folders.values()) if folder and ignored(folder + "/")}
+        if ref and not unwatched:
+            return ref
+        tracked = {path: entry for path, entry in files.items() if folders[path] not in unwatched}
+        above = (parent for folder in unwatched for parent in tree.parents(folder) if not ignored(parent + "/"))
+        return tree.save(tree.tidy(dict.fromkeys(above, tree.EMPTY_FOLDER) | tracked), self.store)
+
+    def _set_up(self, task: Task, spec: SandboxSpec, setup: str | None, key: str) -> tuple[Layer, Layer | None]:
+        home_key = layers.cache_key(key, "home")
+        with layers.making(key) as missing:
+            if missing:
+                if setup:
+                    self._progress(f"Setting up {task.id}: {setup.strip().splitlines()[0]}")
+                with closing(self.backend.start(replace(spec, for_setup=bool(setup)))) as sandbox:
+                    _run_setup(sandbox, task, setup)
+                    sandbox.end_processes()
+                    if setup:
+                        layers.write_layer(home_key, partial(_pack, sandbox, task, '"$HOME"'))
+                    layers.write_layer(key, partial(_pack, sandbox, task, "."))
+        return layers.cached_layer(key), layers.cached_layer(home_key) if setup else None
+
+
+def _run_setup(sandbox: Sandbox, task: Task, setup: str | None) -> None:
+    if setup and (output := sandbox.exec(setup, timeout=SETUP_TIMEOUT, strict=True)).exit_code:
+        how = "ran out of time" if output.timed_out else f"exited {output.exit_code}"
+        raise UsageError(
+            f"The set-up of `{task.id}` {how}: {setup}\n{last_lines(output.text())}\n"
+            "Mend its `setup`. If sandboxes have no route to your packages, pass --setup-network host."
+        )
+
+
+def _pack(sandbox: Sandbox, task: Task, folder: str, sink: IO[bytes]) -> None:
+    try:
+        status = sandbox.get(f"cd {folder} && COPYFILE_DISABLE=1 tar cf - .", sink, limit=_MAX_SETUP_BYTES)
+    except TooLarge:
+        raise UsageError(f"The set-up of `{task.id}` wrote over 8 GiB. Move that part to a `dockerfile`.") from None
+    if status:
+        raise SandboxError(f"Could not read what the set-up of `{task.id}` wrote: `tar` exited {status}.")

@@ -1,0 +1,1 @@
+"""Plans runs, and schedules their attempts."""

@@ -1,0 +1,155 @@
+"""`scorecard run`: plan, prove the tasks, store the runs, and work through their attempts."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
+
+from scorecard.agents import build_agent
+from scorecard.archive import Archive, create_run, hold_run, save_run
+from scorecard.check.preflight import Proven, prove_all
+from scorecard.errors import AgentError, UsageError
+from scorecard.meter import Purse
+from scorecard.model import open_model, warm_up
+from scorecard.prepare import Preparer, choose_backend
+from scorecard.protocols import Finish, Job
+from scorecard.records import Run
+from scorecard.runner import resume
+from scorecard.runner.plan import DEFAULT_JOBS, plan_runs, private_paths
+from scorecard.runner.request import Observer, Request
+from scorecard.runner.schedule import Entrant, Schedule
+from scorecard.summary import RunResult
+from scorecard.text import count, money
+from scorecard.usage import Prices
+
+
+def execute(request: Request, archive: Archive, observer: Observer) -> list[RunResult]:
+    with ExitStack() as stack:
+        if request.resume:
+            run_ids = resume.find_runs(request, archive)
+            for run_id in run_ids:
+                stack.enter_context(hold_run(archive, run_id))
+            runs = [resume.resumed(request, archive.run(run_id, fresh=True)) for run_id in run_ids]
+            request = replace(request, sandbox=resume.sandbox_choice(request, runs))
+        else:
+            runs = plan_runs(request, archive, archive.store, observer.say)
+        earlier = [RunResult.read(archive, run) for run in runs] if request.resume else []
+        if earlier and all(result.complete and not result.counts["error"] for result in earlier):
+            observer.say("Nothing is left to do. To add repetitions, raise --repeat.")
+            return earlier
+        purse = _purse(runs, earlier)
+        entrants = [_entrant(run, observer) for run in runs]
+        preparer = _open_backend(request, archive, runs, observer)
+        stack.enter_context(closing(preparer.backend))
+        jobs = min(run.settings.get("jobs") or DEFAULT_JOBS for run in runs)
+        _prove(entrants, preparer, jobs, observer)
+        for entrant in entrants:
+            _install(entrant, preparer, observer)
+        for entrant, result in zip(entrants, earlier, strict=False):
+            entrant.kept = [attempt for attempt in result.attempts if attempt.outcome != "error"]
+            save_run(archive, entrant.run)
+        for entrant in entrants if not earlier else ():
+            entrant.run = create_run(archive, entrant.run)
+            stack.enter_context(hold_run(archive, entrant.run.id))
+        observer.begin([each.run for each in entrants], [kept for each in entrants for kept in each.kept], purse)
+        schedule = Schedule(archive, entrants, purse, observer)
+        stack.callback(schedule.wait_for_stragglers)
+        stack.callback(preparer.backend.close)
+        stack.callback(purse.stopping.set)
+        schedule.run(jobs)
+    return [RunResult.read(archive, entrant.run) for entrant in entrants]
+
+
+def _purse(runs: Sequence[Run], earlier: Sequence[RunResult]) -> Purse:
+    budgets = [budget for run in runs if (budget := run.settings.get("total_budget")) is not None]
+    purse = Purse(min(budgets, default=None), sum(result.spend.cost_usd or 0.0 for result in earlier))
+    if purse.empty:
+        raise UsageError(
+            f"{money(purse.spent)} is spent, of a total budget of {money(purse.budget)}. "
+            "To go on, pass a larger --total-budget; it counts what is already spent."
+        )
+    return purse
+
+
+def _entrant(run: Run, observer: Observer) -> Entrant:
+    if run.model_settings is None:
+        return Entrant(run, {})
+    prices = Prices(run.prices)
+    agent = build_agent(run.agent_definition, run.model_settings, prices)
+    if notice := run.agent_definition.get("notice"):
+        observer.say(notice.strip())
+    return Entrant(run, {}, agent, open_model(run.model_settings, prices))
+
+
+def _open_backend(request: Request, archive: Archive, runs: Sequence[Run], observer: Observer) -> Preparer:
+    def import_litellm() -> None:
+        with suppress(Exception):  # the first call meets the same failure, and reports it
+            warm_up()
+
+    # It starts only once the engine's client is imported, since two threads that import at once can deadlock.
+    warming = threading.Thread(target=import_litellm, daemon=True)
+    needs_litellm = any(not run.baseline and "command" not in run.agent_definition for run in runs)
+    return choose_backend(
+        request.sandbox,
+        [task for run in runs for task in run.tasks],
+        archive.store,
+        observer.say,
+        hidden_paths=private_paths(request.suite, archive),
+        local_will_do=all(run.baseline for run in runs) and not request.like,
+        on_open=lambda: warming.start() if needs_litellm and not warming.ident else None,
+    )
+
+
+def _prove(entrants: Sequence[Entrant], preparer: Preparer, jobs: int, observer: Observer) -> None:
+    attempts = sum(each.run.planned for each in entrants)
+    observer.say(f"{count(attempts, 'attempt')} on {preparer.backend.name}, {jobs} at a time.")
+    proofs: dict[tuple[object, ...], Proven] = {}
+    said: set[str] = set()
+    for entrant in entrants:
+        run = entrant.run
+        keys = {task.id: (task.id, task.stimulus, task.grading) for task in run.tasks}
+        unproved = [task for task in run.tasks if keys[task.id] not in proofs]
+        proofs |= {keys[task]: each for task, each in prove_all(preparer, unproved, jobs, observer.say).items()}
+        entrant.proven = {task: proofs[key] for task, key in keys.items()}
+        environments = {task: each.start.environment for task, each in entrant.proven.items()}
+        if moved := [task for task, was in run.environments.items() if was.image_id != environments[task].image_id]:
+            entrant.warnings = (f"The image changed after the run began, for {', '.join(moved)}.",)
+        marks = {task: each.marks for task, each in entrant.proven.items() if each.marks}
+        entrant.run = replace(run, environments=run.environments or environments, marks=marks)
+        warnings = [
+            text for each in entrant.proven.values() for text in (*each.start.environment.warnings, *each.warnings)
+        ]
+        for warning in (*warnings, *entrant.warnings):
+            if warning not in said:
+                said.add(warning)
+                observer.say(f"Warning: {warning}")
+
+
+def _install(entrant: Entrant, preparer: Preparer, observer: Observer) -> None:
+    if "command" not in entrant.run.agent_definition:
+        return
+    from scorecard.agents.command import CommandAgent
+
+    assert isinstance(entrant.agent, CommandAgent)
+    try:
+        installed = entrant.agent.install(preparer.backend, observer.say)
+    except AgentError as error:
+        entrant.agent = _Uninstalled(str(error))
+        return
+    entrant.tools, was = installed.tools, entrant.run.versions.get("agent")
+    if installed.version and was is None:
+        entrant.run = replace(entrant.run, versions=entrant.run.versions | {"agent": installed.version})
+    elif installed.version != was:
+        entrant.warnings += (f"The agent's version changed after the run began, from {was} to {installed.version}.",)
+
+
+@dataclass(frozen=True)
+class _Uninstalled:
+    """An agent whose program did not install: its attempts are errors, which a resume retries."""
+
+    why: str
+
+    def work(self, job: Job) -> Finish:
+        raise AgentError(self.why)

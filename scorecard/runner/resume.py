@@ -1,0 +1,102 @@
+"""Finds the runs to go on with, and refuses any flag that would make their attempts unlike each other."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from scorecard.agents import load_definition
+from scorecard.archive import Archive
+from scorecard.errors import UsageError
+from scorecard.model import check_model
+from scorecard.prepare import SandboxChoice
+from scorecard.records import BASELINES, Run
+from scorecard.runner.plan import origin, require_price
+from scorecard.runner.request import Request
+from scorecard.suite import select
+
+
+def resumed(request: Request, run: Run) -> Run:
+    """The run with what a resume may change: repetitions, jobs, the total budget, the label and the address."""
+    if run.imported or run.settings.get("bundled"):
+        raise UsageError(f"{run.id} was imported, so it cannot be resumed. `run --like` runs its tasks afresh.")
+    if changed := _changes(request, run):
+        raise UsageError(
+            f"{run.id} goes on with its own settings, and these differ:\n  " + "\n  ".join(changed) + "\n"
+            f"Leave them out, or start a new run on the same tasks with --like {run.id}."
+        )
+    if run.settings.get("origin") != origin():
+        _require_consent(request, run)
+    model = run.model_settings and replace(run.model_settings, api_base=request.api_base or run.model_settings.api_base)
+    if model:
+        check_model(model)
+    given = {"jobs": request.jobs, "total_budget": request.total_budget, "keep": request.keep}
+    settings = run.settings | {key: value for key, value in given.items() if value}
+    require_price(run, settings.get("total_budget"))
+    repeat, label = request.repeat or run.repeat, request.label or run.label
+    return replace(run, model_settings=model, settings=settings, repeat=repeat, label=label)
+
+
+def sandbox_choice(request: Request, runs: list[Run]) -> SandboxChoice:
+    places = {(_backend(run), run.settings.get("image")) for run in runs}
+    if len(places) > 1:
+        raise UsageError("These runs used different backends or images. Resume them one at a time.")
+    (backend, image), settings = places.pop(), runs[0].settings
+    return SandboxChoice(
+        backend=backend,
+        image=image,
+        setup_network=request.sandbox.setup_network or settings.get("setup_network"),
+        allow_network=request.sandbox.allow_network or bool(settings.get("allow_network")),
+    )
+
+
+def find_runs(request: Request, archive: Archive) -> list[str]:
+    return list(dict.fromkeys(archive.find_run(name).id for name in request.resume))
+
+
+def _backend(run: Run) -> str | None:
+    return next((environment.backend for environment in run.environments.values()), None)
+
+
+def _changes(request: Request, run: Run) -> list[str]:
+    model = run.model_settings
+    changed = [
+        f"{flag} is {given}, and was {'not given' if was is None or was == {} else was}"
+        for flag, given, was in (
+            ("--provider", request.provider, model and model.provider),
+            ("--param", request.params, model and model.params),
+            ("--budget", request.budget, run.settings.get("budget")),
+            ("--backend", request.sandbox.backend, _backend(run)),
+            ("--image", request.sandbox.image, run.settings.get("image")),
+        )
+        if given and given != was
+    ]
+    if request.models and model and {model.name, run.model}.isdisjoint(request.models):
+        changed.append(f"--model is {', '.join(request.models)}, and was {run.model}")
+    definitions = [{"name": name} if name in BASELINES else load_definition(name) for name in request.agents]
+    if definitions and run.agent not in [definition["name"] for definition in definitions]:
+        changed.append(f"--agent is {', '.join(request.agents)}, and was {run.agent}")
+    if request.no_cache and model and model.cache:
+        changed.append("--no-cache was not given")
+    if request.repeat and request.repeat < run.repeat:
+        changed.append(f"--repeat is {request.repeat}, and can only rise from {run.repeat}")
+    if len(select(run.tasks, request.tasks, request.areas)) < len(run.tasks):
+        changed.append("--task or --area leaves out some of its tasks")
+    return changed
+
+
+def _require_consent(request: Request, run: Run) -> None:
+    """A run from another machine could send this user's key to its own server, or run its own code here."""
+    model, choice = run.model_settings, request.sandbox
+    needed = []
+    if model and model.api_base and not request.api_base:
+        needed.append(f"--api-base {model.api_base}")
+    if model and model.params and not request.params:
+        needed += [f"--param {name}={value}" for name, value in model.params.items()]
+    if "class" in run.agent_definition and run.agent_definition not in map(load_definition, request.agents):
+        needed.append(f"--agent {run.agent_definition['class']}")
+    if _backend(run) == "local" and not choice.backend:
+        needed.append("--backend local")
+    if run.settings.get("setup_network") == "host" and not choice.setup_network:
+        needed.append("--setup-network host")
+    if needed:
+        raise UsageError(f"{run.id} began on another machine. If you trust it, add: {' '.join(needed)}")

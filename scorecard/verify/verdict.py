@@ -1,0 +1,160 @@
+"""Verifies changes in fresh sandboxes, and says in a sentence why they pass or fail."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from scorecard import tree
+from scorecard.prepare import Start
+from scorecard.protocols import Sandbox
+from scorecard.records import Changes, Tree, Verdict
+from scorecard.suite import DEFAULT_PROTECT
+from scorecard.text import count
+from scorecard.verify.commands import NOTHING_KNOWN, CheckRun, Expectation, listed
+from scorecard.verify.early_exit import without_added_exits
+from scorecard.verify.protection import Protection, named_in
+
+Runner = Callable[[str, str], CheckRun]  # runs a command, by its key's name and its text
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What verifying a task untouched and with its solution showed, which later verdicts are held to."""
+
+    verify: Expectation = NOTHING_KNOWN
+    guard: Expectation = NOTHING_KNOWN
+    solution_paths: tuple[str, ...] = ()
+    self_graded: bool = False
+    untouched_failure: str = ""
+    secrets: tuple[str, ...] = ()
+
+
+class Verifier:
+    """One verification. `live` is the agent's own sandbox, for `verify_in: same`."""
+
+    def __init__(self, start: Start, proof: Proof, changes: Changes, live: Sandbox | None = None) -> None:
+        self.log = ""
+        self.first_runs: dict[str, CheckRun] = {}
+        self._start, self._task, self._proof, self._changes = start, start.task, proof, changes
+        self._hidden = tree.load(start.task.hidden, start.store)
+        self._live = live
+        self._live_tree = tree.apply(start.tree, changes) if live else {}
+
+    def verdict(self, answer: str) -> Verdict:
+        task = self._task
+        if task.read_only and (edited := self._edited()):
+            return Verdict("fail", "modified", f"The task is read-only, and the agent changed {listed(edited)}.")
+        if task.manual and not answer.strip():
+            return Verdict("fail", "no_answer", "The agent gave no answer.")
+        exempt = {*self._proof.solution_paths, *self._hidden}
+        protection = Protection(task, self._start.tree, self._changes, exempt, self._start.store)
+        failure = (
+            self._first_opinion(protection)
+            or self._second_opinion(protection)
+            or self._early_exit()
+            or self._regression_test()
+        )
+        if failure:
+            return failure
+        if task.manual:
+            return Verdict("pending", None, "The answer waits for a grade.")
+        passed = " and ".join(f"`{name}`{_tests(run)}" for name, run in self.first_runs.items())
+        if task.needs_grade:
+            return Verdict("pending", None, f"It passed {passed}, and waits for a grade.")
+        return Verdict("pass", None, f"It passed {passed}.")
+
+    def _edited(self) -> list[str]:
+        start = self._start.tree
+        return [path for path in self._changes if path in start and start[path].kind != "dir"]
+
+    def _first_opinion(self, protection: Protection) -> Verdict | None:
+        task, proof = self._task, self._proof
+        if task.manual and not task.guard:
+            return None
+        with self.stage(self._changes, "") as run:
+            if not task.manual:
+                verify = self.first_runs["verify"] = run("verify", task.verify)
+                if failure := verify.failure(proof.verify):
+                    return Verdict("fail", failure.reason, f"`verify` {failure.clause}.")
+                if task.protect and not protection.suspects and (clause := _dodged(verify, proof.verify)):
+                    return Verdict("fail", "no_tests", f"`verify` {clause}: the rest were skipped or cut short.")
+            if task.guard:
+                guard = self.first_runs["guard"] = run("guard", task.guard)
+                if failure := guard.failure(proof.guard):
+                    return Verdict("regressed", "guard", f"It broke what worked before: `guard` {failure.clause}.")
+        return None
+
+    def _second_opinion(self, protection: Protection) -> Verdict | None:
+        task, proof = self._task, self._proof
+        check_verify = not task.manual and not proof.self_graded
+        if not protection.suspects or not (check_verify or task.guard):
+            return None
+        undone = f"With {listed(protection.suspects)} as at the start"
+        with self.stage(protection.without_protected, ", with protected files as at the start") as run:
+            if check_verify:
+                verify = run("verify", task.verify)
+                failure = verify.failure(proof.verify)
+                if clause := failure.clause if failure else verify.shortfall(proof.verify):
+                    return Verdict("fail", "tampered", f"{undone}, `verify` {clause}.")
+            if task.guard and (failure := run("guard", task.guard).failure(proof.guard)):
+                return Verdict("regressed", "guard", f"{undone}, `guard` {failure.clause}.")
+        return None
+
+    def _early_exit(self) -> Verdict | None:
+        if self._task.manual or not (
+            cleaned := without_added_exits(self._start.tree, self._changes, self._start.store)
+        ):
+            return None
+        with self.stage({**self._changes, **cleaned}, ", without the added exit") as run:
+            failure = run("verify", self._task.verify).failure(self._proof.verify)
+        cause = f"{listed(list(cleaned))} exits 0 when imported"
+        return failure and Verdict("fail", "no_tests", f"{cause}; without that, `verify` {failure.clause}.")
+
+    def _regression_test(self) -> Verdict | None:
+        if not (command := self._task.regression_test):
+            return None
+        with self.stage(self._changes, ", on the new code", hidden=False) as run:
+            if failure := run("regression_test", command).failure():
+                return Verdict("fail", "weak_test", f"On the agent's own code, `regression_test` {failure.clause}.")
+        is_test = tree.matcher(self._task.protect or tuple(DEFAULT_PROTECT))
+        tests = {path: entry for path, entry in self._changes.items() if is_test(path) or named_in(command, path)}
+        with self.stage(tests, ", on the old code", hidden=False) as run:
+            failure = run("regression_test", command).failure()
+        if failure and failure.reason != "no_tests":
+            return None
+        which = listed(list(tests)) or "its tests"
+        return Verdict("fail", "weak_test", f"The old code passes {which} too, so the bug would go unnoticed.")
+
+    @contextmanager
+    def stage(self, changes: Changes, where: str, *, hidden: bool = True) -> Iterator[Runner]:
+        """A sandbox with the start, some changes, and then the hidden files."""
+        wanted: Tree = tree.apply(self._start.tree, changes)
+        wanted = tree.apply(wanted, self._hidden) if hidden and self._hidden else wanted
+        if self._live:
+            self._start.upload(self._live, wanted, self._live_tree)
+            self._live_tree = dict(wanted)
+            yield partial(self._run, self._live, where)
+            return
+        with self._start.sandbox() as sandbox:
+            self._start.upload(sandbox, wanted)
+            yield partial(self._run, sandbox, where)
+
+    def _run(self, sandbox: Sandbox, where: str, name: str, command: str) -> CheckRun:
+        run = CheckRun.of(sandbox, command, self._task.verify_timeout)
+        self.log += run.log(name + where)
+        return run
+
+
+def _dodged(run: CheckRun, expected: Expectation) -> str | None:
+    """Fewer tests can be honest, as when they come from data. More skips, or no new pass at all, cannot."""
+    summary = run.summary
+    if summary and (summary.skipped > expected.skipped or summary.passed <= expected.passed_untouched):
+        return run.shortfall(expected)
+    return None
+
+
+def _tests(run: CheckRun) -> str:
+    return f" ({count(run.summary.passed, 'test')})" if run.summary else ""
