@@ -11,7 +11,7 @@ LITTER = (
 IGNORE = (*LITTER, ".env", ".env.local", ".venv", ".tox", ".nox", "*.egg-info", "node_modules", CARGO_TARGET)
 
 TESTS = (
-    *("tests/", "test/", "__tests__/", "spec/", "__snapshots__/", "testdata/"),
+    *("tests/", "test/", "__tests__/", "*_spec.rb", "__snapshots__/", "testdata/"),
     *("test_*", "*_test.*", "*.test.*", "*.spec.*", "test.*", "tests.*", "check.*", "run_tests.*", "run-tests.*"),
 )
 RUNNER_CONFIG = (

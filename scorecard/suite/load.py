@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import json
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -64,18 +65,29 @@ def load_suite(name: str | Path | None = None, *, allow_empty: bool = False) -> 
         raise SuiteError(*problems, *loader.unreadable)
     if not tasks and not allow_empty:
         raise SuiteError(f"{shown(path)}:1: the suite has no tasks. Add one with `scorecard new NAME`.")
-    beside = ("rubrics", "rubric.md", "results")
-    private = frozenset(
-        each for file in loader.files for each in (file, file.with_suffix(".lock"), *map(file.with_name, beside))
-    )
     return Suite(
         name=str(name) if str(name).startswith("builtin:") else shown(path),
         path=path,
-        tasks=tuple(replace(task, private=private) for task in tasks),
+        tasks=_with_private(tasks, loader.files),
         repeat=settings.get("repeat", 4),
         prices=settings["prices"],
         lock_path=path.with_suffix(".lock"),
     )
+
+
+def _with_private(tasks: list[TaskSpec], files: set[Path]) -> tuple[TaskSpec, ...]:
+    """Tell each task whose folders hold the suite what to leave out of them."""
+    beside = ("rubrics", "rubric.md", "results")
+    private = frozenset(
+        each for file in files for each in (file, file.with_suffix(".lock"), *map(file.with_name, beside))
+    )
+    around = {parent for file in files for parent in file.parents}
+
+    def holds_suite(task: TaskSpec) -> bool:
+        folders = task.sandbox, task.dockerfile and task.dockerfile.parent
+        return any(folder and folder.resolve() in around for folder in folders)
+
+    return tuple(replace(task, private=private) if holds_suite(task) else task for task in tasks)
 
 
 class _Loader:
@@ -88,7 +100,7 @@ class _Loader:
 
     def read(self, path: Path, inherited: dict[str, Written], above: tuple[Path, ...]) -> tuple[Json, list[TaskSpec]]:
         """A file's settings and all its tasks. `above` are the files that led here, nearest first."""
-        self.files.add(path.resolve())
+        self.files |= {path.resolve(), path.parent.resolve() / path.name}
         document = Document(read_text(path), shown(path), self.schema)
         top = document.data if isinstance(document.data, dict) else {}
         prefix: Place = ("tasks",) if top else ()
@@ -153,6 +165,9 @@ class _Loader:
                     if files[0].resolve() in reading:
                         raise SuiteError(f"`{name}` leads back to a file that includes it.")
                 elif any(sign in name for sign in "*?[") and "\0" not in name:
+                    fixed = path_from(folder, re.sub(r"[^/\\]*[*?[].*", "", name, flags=re.DOTALL))
+                    if not os.path.isdir(fixed):
+                        raise SuiteError(f"there is no folder {shown(fixed)}.")
                     matches = glob.glob(name.replace("\\", "/"), root_dir=folder, recursive=True)
                     files = [path_from(folder, match) for match in sorted(matches) if (folder / match).is_file()]
                 else:

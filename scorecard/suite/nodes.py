@@ -13,6 +13,7 @@ from scorecard.errors import SuiteError
 MAX_DEPTH = 100
 MAX_NODES = 1_000_000
 MAX_TEXT = 200_000_000  # characters, after aliases
+_TOO_DEEP = f"the nesting is past the limit of {MAX_DEPTH} levels."
 _QUOTE = "Put the text in quotes, or on its own lines after `|`."
 
 
@@ -46,6 +47,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str, name: str) -> str:
     lines = text.split("\n")
     number = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     line, problem, context = lines[number], error.problem or "", error.context or ""
+    if "nesting depth" in problem:  # libyaml looks ahead, and may meet its own limit first
+        return f"{name}:{number + 1}: {_TOO_DEEP}"
     indent = line[: len(line) - len(line.lstrip(" -\t\xa0"))]
     if "\t" in indent or "\xa0" in indent:
         space = "a tab" if "\t" in indent else "a no-break space"
@@ -110,7 +113,7 @@ class _Builder:
     def grow(self, nodes: int, text: int, height: int) -> None:
         self.nodes, self.text = self.nodes + nodes, self.text + text
         if len(self.open) + height > MAX_DEPTH:
-            raise self.refusal(f"the nesting is past the limit of {MAX_DEPTH} levels.")
+            raise self.refusal(_TOO_DEEP)
         if self.nodes > MAX_NODES:
             raise self.refusal(f"the file is past the limit of {MAX_NODES:,} nodes after aliases.")
         if self.text > MAX_TEXT:

@@ -22,7 +22,7 @@ from scorecard.store import HashingStore
 from scorecard.suite import defaults
 from scorecard.suite.document import Document, read_text, shown
 from scorecard.suite.load import builtin_path, load_suite, schema
-from scorecard.suite.task_keys import RESERVED_IDS, as_list
+from scorecard.suite.task_keys import RESERVED_IDS, Written, as_list, read_settings
 
 _INCLUDE = "include:\n  - tasks/*.yml  # `scorecard new NAME` writes its tasks here\n"
 _GIT_RULES = {
@@ -78,12 +78,12 @@ def check_new_id(name: str, path: Path) -> None:
 
 
 def problems_of(task: NewTask) -> list[str]:
-    """What the schema has against a task's keys, without file and line."""
-    try:
-        Document(_entry(task, "./"), "", schema()).checked()
-    except SuiteError as error:
-        return [problem.split(": ", 2)[-1] for problem in error.problems]
-    return []
+    """What is wrong with the values of a task's keys, without file and line."""
+    document = Document(_entry(task, "./"), "", schema())
+    document.validate()
+    if not document.problems:
+        read_settings({key: Written(value, document, (0, key), Path()) for key, value in document.data[0].items()})
+    return [problem.split(": ", 2)[-1] for problem in document.problems]
 
 
 def add_tasks(path: Path, tasks: Sequence[NewTask], store: Store) -> list[Path]:

@@ -60,7 +60,7 @@ def build_task(keys: dict[str, Written], document: Document, place: Place, homes
     for key in ("files", "dockerfile"):
         if all(name in keys and keys[name].value is not None for name in (key, _RIVALS[key])):
             keys[key].complain(f"give `{_RIVALS[key]}` or `{key}`, not both.")
-    settings = _settings(keys)
+    settings = read_settings(keys)
     name = settings.get("id")
     if name and name.lower() in RESERVED_IDS:
         keys["id"].complain(f"the id `{name}` is the name of a file in every run's folder. Choose another.")
@@ -89,7 +89,8 @@ def build_task(keys: dict[str, Written], document: Document, place: Place, homes
     return spec if name else None
 
 
-def _settings(keys: dict[str, Written]) -> Json:
+def read_settings(keys: dict[str, Written]) -> Json:
+    """The keys that name no file, in the units of Task."""
     settings = {key: each.value for key, each in keys.items() if key not in _MATERIAL and each.value is not None}
     for key, value in settings.items():
         if key.endswith("timeout"):
