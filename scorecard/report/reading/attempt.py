@@ -10,6 +10,7 @@ from rich.text import Text
 from scorecard import codec, tree
 from scorecard.archive import Archive, deciding_grade
 from scorecard.records import BUCKETS, Attempt, Grade, Json, Verification
+from scorecard.report.blocks import GLYPHS
 from scorecard.report.reading.conversation import conversation
 from scorecard.report.reading.lines import BLANK, Line, diff, fold_mark, folded, indented, literal, prose, safe
 from scorecard.text import count, duration, money
@@ -83,7 +84,10 @@ def attempt_lines(archive: Archive, attempt: Attempt, *, full: bool = False, wid
 def _verdict(attempt: Attempt) -> Iterator[Line]:
     colour = OUTCOME_STYLES.get(attempt.outcome, "default")
     reason = f" ({attempt.reason})" if attempt.reason else ""
-    yield Line(safe(attempt.outcome + reason, f"bold {colour}") + safe(f"  {attempt.id}", "bold"))
+    yield Line(
+        safe(f"{GLYPHS.get(attempt.outcome, GLYPHS['other'])} {attempt.outcome}{reason}", f"bold {colour}")
+        + safe(f"  {attempt.id}", "bold")
+    )
     if attempt.explanation:
         yield from literal(attempt.explanation)
     if attempt.outcome == "pending":
