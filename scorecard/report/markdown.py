@@ -41,7 +41,7 @@ def _block(block: Block) -> str:
 
 
 def _notes(text: str) -> str:
-    """Notes are Markdown already. With HTML in them, which could hide the rest of the report, they are shown as typed."""
+    """Notes are Markdown already. HTML could hide the rest of the report, so notes with any are shown as typed."""
     if re.search(r"<[A-Za-z/!?]", text):
         fence = _fence(text, 3)
         return f"{fence}\n{text}\n{fence}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from scorecard.archive import Archive
+from scorecard.records import Task
 from scorecard.report import figures, remarks
 from scorecard.report.blocks import Block, Bullets, Commands, Heading, Line, Notes, Paragraph, Span, Table, line
 from scorecard.report.comparison import Comparison, compare, p_text
@@ -34,7 +35,7 @@ def describe_runs(archive: Archive, results: Sequence[RunResult]) -> list[Block]
         legend(results),
         *section("Left out", left_out(comparison)),
         Heading(f"Areas, {scope(comparison)}"),
-        _areas(comparison),
+        areas(comparison),
         Heading(f"Totals, {scope(comparison)}"),
         totals(comparison),
         *([Heading("Settings that differ"), settings(comparison)] if comparison.differences else []),
@@ -79,34 +80,36 @@ def left_out(comparison: Comparison) -> list[Line]:
     return [f"{listed(tasks, 20)}: {why}." for why, tasks in groups.items()]
 
 
-def task_ids(comparison: Comparison) -> list[str]:
-    return list(dict.fromkeys(task for result in comparison.results for task in result.by_task))
+def all_tasks(comparison: Comparison) -> list[tuple[Task, bool]]:
+    """Every run's tasks, and whether each is paired."""
+    tasks = {task.id: task for result in comparison.results for task in result.run.tasks}
+    paired = set(comparison.tasks)
+    return [(task, task.id in paired) for task in tasks.values()]
 
 
 def _grids(comparison: Comparison) -> Table:
-    shared = set(comparison.tasks)
     rows: list[list[Line]] = [
         [
-            [Span(task, "name")],
-            *(marks(figures.slots(result, task)) for result in comparison.results),
-            "" if task in shared else [Span("left out", "dim")],
+            [Span(task.id, "name")],
+            *(marks(figures.slots(result, task.id)) for result in comparison.results),
+            "" if paired else [Span("left out", "dim")],
         ]
-        for task in task_ids(comparison)
+        for task, paired in all_tasks(comparison)
     ]
     return Table(["task", *comparison.names, ""], rows, f"l{'w' * len(comparison.names)}l").without_empty_columns()
 
 
-def _areas(comparison: Comparison) -> Table:
+def areas_by_name(comparison: Comparison) -> dict[str, list[figures.Area | None]]:
     columns = [{area.name: area for area in figures.areas(result)} for result in comparison.paired]
-    rows: list[list[Line]] = []
-    for name in dict.fromkeys(name for column in columns for name in column):
-        areas = [column.get(name) for column in columns]
-        cells = [
-            line(percent(each.rate), Span(f" ({each.evidence})", "dim")) if each and each.decided else NONE
-            for each in areas
-        ]
-        rows.append([name, *cells])
-    return Table(["area", *comparison.names], rows, "w" * (len(columns) + 1))
+    return {name: [each.get(name) for each in columns] for column in columns for name in column}
+
+
+def areas(comparison: Comparison) -> Table:
+    def cell(area: figures.Area | None) -> Line:
+        return line(percent(area.rate), Span(f" ({area.evidence})", "dim")) if area and area.decided else NONE
+
+    rows: list[list[Line]] = [[name, *map(cell, own)] for name, own in areas_by_name(comparison).items()]
+    return Table(["area", *comparison.names], rows, "w" * (len(comparison.names) + 1))
 
 
 def totals(comparison: Comparison) -> Table:

@@ -67,7 +67,7 @@ def conversation(prompt="Do it.", *, steps=2, answer="Fixed.", output="1 passed"
 
 
 def add_run(archive, grid, *, model="openai/scripted", agent="full", tasks=None, attempt=None, talk=None, **fields):
-    """`tasks` has Task fields by id, `attempt` Attempt fields, `talk` arguments of `conversation`; the rest are Run's."""
+    """`tasks`: Task fields by id. `attempt`: Attempt fields. `talk`: for `conversation`. The rest are Run's."""
     created = datetime(2026, 12, 1, 6, tzinfo=UTC) + timedelta(days=len(archive.run_ids()))
     usual = {
         "id": model.split("/")[-1],

@@ -1,0 +1,157 @@
+"""Where the marks of the page's charts go. Places are percentages, so a chart stretches and its text does not."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from scorecard.report import figures
+from scorecard.report.comparison import Comparison
+from scorecard.summary import RunResult
+from scorecard.text import money
+
+_RATE_TICKS = [(100 - rate, f"{rate}%") for rate in range(0, 101, 25)]
+_MOST_DATES = 4
+_COLOURS = 6
+
+
+@dataclass(frozen=True)
+class Slice:
+    name: str
+    start: float
+    width: float
+    value: float
+
+
+@dataclass(frozen=True)
+class Point:
+    run: int
+    x: float
+    y: float
+    span: tuple[float, float] | None  # the interval's ends, as places on the y axis
+    about: str
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    caption: str
+    points: list[Point]
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    lines: Sequence[tuple[Point, Point]] = ()
+
+
+def badge(index: int) -> tuple[str, int]:
+    """A run's letter and colour."""
+    return chr(ord("A") + index) if index < 26 else str(index + 1), index % _COLOURS
+
+
+def slices(values: Mapping[str, float]) -> list[Slice]:
+    total, start, found = sum(values.values()), 0.0, []
+    for name, value in values.items():
+        if value > 0:
+            found.append(Slice(name, round(start, 2), round(100 * value / total, 2), value))
+            start += 100 * value / total
+    return found
+
+
+def cost_by_bucket(result: RunResult) -> dict[str, float]:
+    """Empty unless the run's plain prices account for what it cost: tiers and side models would make it a guess."""
+    prices = result.run.prices
+    price = prices.get(result.run.model) or (next(iter(prices.values())) if len(prices) == 1 else None) or {}
+    costs = {}
+    for name, tokens in figures.buckets(result.spend).items():
+        rate = price.get("output" if name == "reasoning" else name)
+        costs[name] = tokens * (price.get("input") or 0 if rate is None else rate) / 1e6
+    total = result.spend.cost_usd
+    return costs if total and math.isclose(sum(costs.values()), total, rel_tol=0.005) else {}
+
+
+def cost_by_task(result: RunResult, most: int = 10) -> list[tuple[str, float, str]]:
+    """The dearest tasks, each with its share of the dearest one's cost."""
+    spends = [(task, figures.spent(attempts)) for task, attempts in result.by_task.items()]
+    dearest = sorted(((spend.cost_usd, task, spend) for task, spend in spends if spend.cost_usd), key=lambda x: -x[0])
+    return [(task, usd / dearest[0][0], figures.cost(spend)) for usd, task, spend in dearest[:most]]
+
+
+def rate_against_cost(comparison: Comparison) -> Plot | None:
+    costs = _costs(comparison)
+    shown = [index for index in costs if comparison.paired[index].decided]
+    if not shown or not comparison.tasks:
+        return None
+    top, ticks = _money_axis(max(costs[index] for index in shown))
+    points = [_rate_point(comparison, index, 100 * costs[index] / top) for index in shown]
+    absent = [name for index, name in enumerate(comparison.names) if index not in shown]
+    caption = "Mean cost of an attempt, with the 95% interval of the fix rate. Up and left is better."
+    caption += f" Not shown, for want of a cost or a rate: {figures.listed(absent)}." if absent else ""
+    caption += " Some costs are partial." if any(comparison.paired[index].spend.partial for index in shown) else ""
+    return Plot("Fix rate against cost", caption, points, ticks, _RATE_TICKS)
+
+
+def over_time(comparison: Comparison) -> list[Plot]:
+    """For three runs or more, in the order in which they began."""
+    runs = [result.run for result in comparison.results]
+    if len(runs) < 3 or not comparison.tasks:
+        return []
+    order = sorted(range(len(runs)), key=lambda index: runs[index].created)
+    place = {index: 100 * (position + 0.5) / len(order) for position, index in enumerate(order)}
+    one_day = len({run.created[:10] for run in runs}) == 1
+    dates = [(place[index], runs[index].created[11:16] if one_day else runs[index].created[:10]) for index in order]
+    dates = dates[:: math.ceil(len(dates) / _MOST_DATES)]
+
+    def plot(title: str, points: list[Point], ticks: list[tuple[float, str]]) -> Plot:
+        series: dict[tuple[str, str], list[Point]] = {}
+        for point in points:
+            series.setdefault((runs[point.run].model, runs[point.run].agent), []).append(point)
+        lines = [step for own in series.values() for step in pairwise(own)]
+        return Plot(
+            title, "Runs in order (UTC). A line joins those of one model and agent.", points, dates, ticks, lines
+        )
+
+    rates = [_rate_point(comparison, index, place[index]) for index in order if comparison.paired[index].decided]
+    plots = [plot("Fix rate over time", rates, _RATE_TICKS)]
+    if costs := _costs(comparison):
+        top, ticks = _money_axis(max(costs.values()))
+        points = [
+            Point(index, place[index], 100 - 100 * costs[index] / top, None, _about(comparison, index))
+            for index in order
+            if index in costs
+        ]
+        plots.append(plot("Cost of an attempt over time", points, [(100 - at, label) for at, label in ticks]))
+    return plots
+
+
+def _costs(comparison: Comparison) -> dict[int, float]:
+    """The mean attempt's, by the run's place in the comparison."""
+    costs = {}
+    for index, result in enumerate(comparison.paired):
+        attempts = figures.worked(result.attempts)
+        if (usd := figures.spent(attempts).cost_usd) is not None and not result.run.baseline:
+            costs[index] = usd / len(attempts)
+    return costs
+
+
+def _rate_point(comparison: Comparison, index: int, x: float) -> Point:
+    result = comparison.paired[index]
+    low, high = result.interval or (0, 0)
+    y = 100 - 100 * (result.pass_rate or 0)
+    return Point(index, x, y, (100 - 100 * low, 100 - 100 * high), _about(comparison, index))
+
+
+def _about(comparison: Comparison, index: int) -> str:
+    result = comparison.paired[index]
+    attempts = figures.worked(result.attempts)
+    rate = f"{figures.percent(result.pass_rate)} ({figures.percent_range(result.interval)})"
+    return f"{comparison.names[index]}: {rate}, {figures.cost(figures.spent(attempts), len(attempts))} an attempt"
+
+
+def _money_axis(highest: float) -> tuple[float, list[tuple[float, str]]]:
+    """An axis from zero in round steps, with some room above the highest value."""
+    rough = max(highest, 0.0003) * 1.05 / 4
+    unit = 10 ** math.floor(math.log10(rough))
+    step = next(unit * each for each in (1, 2, 5, 10) if unit * each >= rough)
+    steps = max(math.ceil(highest * 1.05 / step), 1)
+    return step * steps, [(100 * each / steps, money(step * each) if each else "$0") for each in range(steps + 1)]
