@@ -57,7 +57,10 @@ _FROM_ENVIRONMENT = {
 def _interrupt_on_signals() -> None:
     """A kill or a closed terminal stops a command as Ctrl-C does, so that its sandboxes are removed."""
     import signal
+    import threading
 
+    if threading.current_thread() is not threading.main_thread():
+        return
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
             signal.signal(number, signal.default_int_handler)

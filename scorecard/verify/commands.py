@@ -21,6 +21,9 @@ class Expectation:
     names: tuple[str, ...] = ()  # failing ones first
 
 
+NOTHING_KNOWN = Expectation()
+
+
 @dataclass(frozen=True)
 class Failure:
     """`clause` ends a sentence that begins with the check's name."""
@@ -43,7 +46,7 @@ class CheckRun:
         text = output.text()
         return cls(command, timeout, output, text, read_summary(text))
 
-    def failure(self, expected: Expectation = Expectation()) -> Failure | None:
+    def failure(self, expected: Expectation = NOTHING_KNOWN) -> Failure | None:
         output, summary = self.output, self.summary
         if output.timed_out:
             return Failure("verify_timeout", f"did not end within {duration(self.timeout)}")
