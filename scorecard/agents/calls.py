@@ -15,7 +15,7 @@ from scorecard.text import nearest
 
 _TYPES = {"string": str, "integer": int, "boolean": bool}
 _JSON_NAMES = {type(None): "null", list: "a list", dict: "an object", str: "a string", bool: "a boolean"}
-_OPENING_FENCE = re.compile(r"( *)(`{3,})\s*([^`\s]*)[^`]*")
+_OPENING_FENCE = re.compile(r"([^`]*)(`{3,}+)\s*+([^`\s]*+)[^`]*")
 _TEXT_HINT = "The model wrote a tool call as text. If it cannot call tools, use --agent text."
 
 
@@ -84,6 +84,7 @@ def is_call_as_text(text: str, names: Sequence[str]) -> bool:
     tool = f"(?:{'|'.join(names)})"
     notations = (
         rf"""["'](?:name|tool|function)["']\s*:\s*["']{tool}["']\s*,\s*["'](?:arguments|parameters|args|input)["']""",
+        rf"""}}\s*,\s*["']name["']\s*:\s*["']{tool}["']\s*}}""",
         rf"""<(?:function|invoke)(?:=| name=)["']?{tool}\b""",
         rf"(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)\s*(?:[\[{{]|{tool}\b)",
         rf"""^\[?{tool}\(\s*(?:\w+\s*=\s*["']|\{{\s*")""",
@@ -141,24 +142,28 @@ def split_fenced(text: str) -> tuple[str, list[str] | None]:
     """The prose and the commands. The commands are None when a block is left open."""
     prose: list[str] = []
     commands: list[str] = []
-    if "</think>" in text:  # some servers leave the reasoning in the text, and a block there is only a thought
-        thoughts, end, text = text.partition("</think>")
-        prose.append(thoughts + end)
-    lines = iter(text.replace("\r\n", "\n").split("\n"))
+    # Some servers leave the reasoning in the text, and a block there is only a thought.
+    thoughts = re.match(r"(?s)\s*<think>.*?</think>|.*?^</think>$", text, re.MULTILINE)
+    prose += [thoughts[0]] if thoughts else []
+    lines = iter(text[thoughts.end() if thoughts else 0 :].replace("\r\n", "\n").split("\n"))
     for line in lines:
-        if not (opening := _OPENING_FENCE.fullmatch(line)):
+        opening = _OPENING_FENCE.fullmatch(line)
+        lead, fence, language = opening.groups() if opening else (line, "", "")
+        is_shell = language.lower() in ("bash", "sh", "shell")
+        if not fence or (lead.strip() and not is_shell):
             prose.append(line)
             continue
-        indent, fence, language = opening.groups()
         block, closed = [], False
         for inner in lines:
             block.append(inner)
-            if closed := inner.strip().startswith(fence) and not inner.strip().strip("`"):
+            if closed := inner.rstrip().endswith(fence):
                 break
-        if language.lower() not in ("bash", "sh", "shell"):
+        if not is_shell:
             prose += [line, *block]
         elif closed:
-            commands.append("\n".join(inner.removeprefix(indent) for inner in block[:-1]))
+            prose.append(lead)
+            block[-1] = block[-1].rstrip().rstrip("`")
+            commands.append("\n".join(inner.removeprefix(lead if lead.isspace() else "") for inner in block).rstrip())
         else:
             return text, None
     return "\n".join(prose).strip(), commands

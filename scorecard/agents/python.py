@@ -58,12 +58,15 @@ def _import_class(definition: Json) -> tuple[Any, str | None]:
         sys.path.append(definition["folder"])  # last, so that no file there can shadow a library
     try:
         module = importlib.import_module(module_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise UsageError(
             f"Cannot import `{module_name}` for --agent: {type(error).__name__}: {error}. "
             f"It must be installed beside scorecard, or lie in {definition['folder']}."
         ) from error
     file = getattr(module, "__file__", None)
+    meant = Path(definition["folder"], f"{module_name}.py")
+    if meant.is_file() and not (file and meant.samefile(file)):
+        raise UsageError(f"The module name `{module_name}` is taken by {file or 'Python'}. Rename {meant}.")
     if not hasattr(module, name):
         raise UsageError(f"`{module_name}` ({file}) has no `{name}`.{nearest(name, vars(module))}")
     if not callable(getattr(getattr(module, name), "work", None)):

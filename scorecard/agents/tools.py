@@ -98,8 +98,9 @@ class Toolbox:
         return Result(f"Replaced {count(found, 'occurrence')} in {path}.")
 
     def grep(self, pattern: str, path: str = ".", glob: str = "*") -> Result:
+        pattern = re.sub(r"(?<![\\\[])\\d", "[0-9]", pattern)  # models write it, and POSIX would match a letter d
         search = f"grep -HnIsE -e {quote(pattern)} --"
-        valid = f"{{ {search} /dev/null; [ $? -lt 2 ] || exit 2; }}"
+        valid = f"{{ echo | {search} >/dev/null; [ $? -lt 2 ] || exit 2; }}"
         files = f"{self._files(path, glob)} | tr '\\n' '\\0'"
         return self._run(f"{valid}; {files} | xargs -0 {search} /dev/null; true", empty="No match.")
 

@@ -107,7 +107,7 @@ def plain_reason(error: Exception | None) -> str:
 
 @cache
 def _quiet_log() -> Any:
-    """litellm's record of a call, without the pricing and callbacks that take a third of its time and that we never read."""
+    """litellm's record of a call, without the pricing and callbacks that are a third of its time."""
     unused = ("response_cost_calculator", "success_handler", "failure_handler")
     return type("QuietLog", (load_litellm().Logging,), dict.fromkeys(unused, lambda *args, **kwargs: None))
 

@@ -21,7 +21,8 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 _CONTEXT = _any_of(
     r"context_length_exceeded|ContextWindowExceeded|request_too_large|exceed_context_size",
-    r"maximum (context|prompt) length|exceeds? (the )?(available |model's |maximum )*context|context \w+ (has been )?exceeded",
+    r"maximum (context|prompt) length|exceeds? (the )?(available |model's |maximum )*context",
+    r"context \w+ (has been )?exceeded|exceeded model token limit|input tokens exceed",
     r"(prompt|input) is too long|input token count.{0,40}exceeds|longer than the (model's )?(context|maximum model)",
     r"reduce the length of the messages|too many (input|total text) (tokens|bytes)|greater than the context length",
 )

@@ -17,10 +17,11 @@ from scorecard.text import nearest
 OLLAMA_CONTEXT = 32_768  # its own default is a few thousand tokens, past which it clips in silence
 _REQUEST_TIMEOUT = 3600  # never the time left: litellm builds a new HTTP client for each value
 _REHEARSED = ("openai", "anthropic", "gemini")  # litellm builds their requests without signing in anywhere
+_SECRET_PARAMETER = "api_key|.*(secret|credentials|access_key).*|.*(session|_ad|identity|bearer|auth|access)_token"
 _RESERVED = {
     "model|custom_llm_provider": "Use --model and --provider.",
     "api_base|base_url": "Use --api-base.",
-    "api_key|.*_secret.*|.*(session|ad|identity|bearer|auth|access)_token|.*_credentials|.*access_key.*": "Parameters are archived: set it in the environment.",
+    _SECRET_PARAMETER: "Parameters are archived: set it in the environment.",
     "messages|tools|functions": "The agent sets it.",
     "stream|stream_options|n": "Each call asks for one whole reply.",
     "(additional_)?drop_params": "A dropped parameter would make the run differ from its record.",

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import re
 import uuid
 from typing import Any
 
 from scorecard.protocols import Reply, ToolCall
 from scorecard.records import Json
 
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _FINISHES = {
     "length": "length max_tokens max_output_tokens model_length model_context_window_exceeded",
     "refusal": "refusal content_filter safety recitation blocklist prohibited_content spii content_filtered "
@@ -48,6 +50,8 @@ def read_reply(response: Any, body: Any) -> Reply | None:
     if said == "error" or (choice is None and said is None):
         return None
     message = choice.message.model_dump() if choice else _salvage(body)
+    # Half of a surrogate pair, which a cut-off emoji leaves, could not be encoded for the next request.
+    message = json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(message, ensure_ascii=False, default=str)))
     message = {key: value for key, value in message.items() if value is not None}
     calls = tuple(
         ToolCall(str(call["id"]), str(call["function"].get("name") or ""), call["function"].get("arguments") or "")
@@ -64,7 +68,7 @@ def read_reply(response: Any, body: Any) -> Reply | None:
 
 
 def _salvage(body: Json) -> Json:
-    """The message of an Anthropic or Gemini reply that litellm refuses, as it does one without usage. It was paid for."""
+    """The message of an Anthropic or Gemini reply that was paid for but that litellm refuses, as with no usage."""
     parts = body.get("content") or _inner(_inner(body, "candidates"), "content").get("parts")
     parts = [part for part in parts if isinstance(part, dict)] if isinstance(parts, list) else []
     signatures = [part["thoughtSignature"] for part in parts if "thoughtSignature" in part]

@@ -20,7 +20,8 @@ def decode(source: str, raw: Any) -> Tokens:
 
 def find_usage(body: Any) -> tuple[str, Json | None]:
     """The source, told by shape, and the raw usage of a whole response body or of a list of stream events."""
-    source, merged = "none", {}
+    source = "none"
+    merged: Json = {}
     for event in body if isinstance(body, list) else [body]:
         found = _usage_in(event)
         if found:

@@ -158,7 +158,7 @@ from scorecard.records import ModelSettings
 agents.load_definition("full")
 model.check_model(ModelSettings(name="openai/gpt-4o"))
 assert usage.Prices({}).lookup("openai/gpt-4o") and "litellm" not in sys.modules
-for name in ("openai/gpt-5.5", "anthropic/claude-sonnet-4-5", "gemini/gemini-2.5-pro", "groq/openai/gpt-oss-120b", "ollama/x"):
+for name in "openai/gpt-5.5 claude-sonnet-4-5 gemini/gemini-2.5-pro groq/openai/gpt-oss-120b ollama/x".split():
     model.check_model(ModelSettings(name=name, params={"reasoning_effort": "low"}))
 assert "litellm" in sys.modules and not tried and "PLANTED" not in os.environ, tried
 """

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from email.utils import formatdate
+from itertools import pairwise
 
 import pytest
 from support.conversation import DOLLAR_A_TOKEN, Recorder, ask
@@ -48,7 +49,7 @@ def test_a_rate_limit_is_waited_out_as_told_and_off_the_clock(provider, route):
     meter = Recorder(max_steps=1)
     began = time.monotonic()
     assert ask(provider.settings(route), meter).text == "Hello."
-    assert all(later - earlier >= 0.3 for earlier, later in zip(arrivals, arrivals[1:], strict=False))
+    assert all(later - earlier >= 0.3 for earlier, later in pairwise(arrivals))
     assert meter.elapsed <= time.monotonic() - began - 0.85
 
 
