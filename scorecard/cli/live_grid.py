@@ -16,7 +16,7 @@ from scorecard.cli.progress import Lines
 from scorecard.meter import Purse
 from scorecard.records import OUTCOMES, Attempt, Run
 from scorecard.report.blocks import GLYPHS, NOT_RUN
-from scorecard.report.terminal import _COLOURS, _SYMBOLS
+from scorecard.report.terminal import ASCII_SYMBOLS, COLOURS
 from scorecard.text import printable
 
 _MOST_REPETITIONS = 16  # drawn one by one; more are counted
@@ -27,7 +27,9 @@ class LiveGrid(Lines):
         super().__init__()
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         unicode = self._console.encoding.startswith("utf")
-        self._glyphs = GLYPHS if unicode else {state: _SYMBOLS.get(glyph, glyph) for state, glyph in GLYPHS.items()}
+        self._glyphs = (
+            GLYPHS if unicode else {state: ASCII_SYMBOLS.get(glyph, glyph) for state, glyph in GLYPHS.items()}
+        )
         self._spinner = "⠋⠙⠸⠴⠦⠇" if unicode else "|/-\\"
         self._live = Live(
             console=self._console,
@@ -84,4 +86,4 @@ class LiveGrid(Lines):
     def _glyph(self, state: str) -> Text:
         if state == "running":
             return Text(self._spinner[int(time.monotonic() * 5) % len(self._spinner)], "cyan")
-        return Text(self._glyphs.get(state, self._glyphs["other"]), _COLOURS.get(state, "dim"))
+        return Text(self._glyphs.get(state, self._glyphs["other"]), COLOURS.get(state, "dim"))

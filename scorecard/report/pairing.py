@@ -15,6 +15,7 @@ from scorecard.summary import RunResult
 
 Version = tuple[str | None, str | None]  # stimulus and grading
 _NO_DIGESTS: Version = (None, None)
+_BOOKKEEPING = ("origin", "bundled", "keep")
 _LIMITS = ("timeout", "command_timeout", "verify_timeout", "max_steps", "budget")
 _ENVIRONMENT = ("backend", "image", "image_id", "toolchain", "setup", "memory", "cpus", "network")
 
@@ -110,14 +111,14 @@ def differences(runs: Sequence[Run], tasks: Collection[str]) -> list[Difference]
 
 def _records(run: Run, setting: str) -> bool:
     if run.imported or run.baseline:
-        return setting in ("model", "agent", "repeat") or (run.baseline and setting.startswith("environment."))
+        return setting == "repeat" or (run.baseline and setting.startswith("environment."))
     return True
 
 
 def _settings(run: Run, runs: Sequence[Run], tasks: Collection[str]) -> Iterator[tuple[str, str | None]]:
     yield from {"model": run.model, "agent": run.agent, "repeat": str(run.repeat)}.items()
     yield from _flat("", {key: value for key, value in codec.plain(run.model_settings or {}).items() if key != "name"})
-    yield from _flat("", {key: value for key, value in run.settings.items() if key not in ("model", "agent")})
+    yield from _flat("", {key: value for key, value in run.settings.items() if key not in _BOOKKEEPING})
     yield from _flat("versions.", run.versions)
     if len({each.agent for each in runs}) == 1:
         yield from _flat("agent.", run.agent_definition)

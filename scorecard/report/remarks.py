@@ -9,14 +9,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from scorecard.archive import Archive, deciding_grade
+from scorecard.grading import agreement, judge_spend
 from scorecard.patterns import Pattern
 from scorecard.records import OUTCOMES, Attempt, Run
 from scorecard.report.blocks import Line, Span, joined, line
-from scorecard.report.figures import listed, tallied
+from scorecard.report.figures import cost, listed, tallied
 from scorecard.summary import RunResult
-from scorecard.text import count, money
+from scorecard.text import count
 
 _MOST_EXAMPLES = 4
+_OFTEN_BY_CHANCE = ("weak_area", "suspect_check")
 _MARKS = {
     "unproven": "no solution shows that the check can be passed",
     "self-graded": "no test runs untouched, so the agent's own test decides",
@@ -28,17 +30,17 @@ _BASELINES = {
 }
 
 
-def caveats(result: RunResult) -> list[str]:
+def caveats(result: RunResult, *, alone: bool = True) -> list[str]:
     """What must be read before the figures."""
     run, found = result.run, []
-    if run.baseline:
+    if run.baseline and alone:
         act = _BASELINES.get(run.agent, "calls no model")
         found.append(f"This baseline {act}. It tests the suite and says nothing of any model.")
     if run.imported:
-        found.append("Imported rows: scorecard did not verify them, and their token totals may leave out some kinds.")
+        found.append("Imported rows, which scorecard did not verify. Their totals may leave out some kinds of token.")
     if not result.complete:
         missing = run.planned - len(result.attempts)
-        found.append(f"Unfinished: {missing:,} of {count(run.planned, 'attempt')} did not run, or are still running.")
+        found.append(f"Unfinished, with {missing:,} of {count(run.planned, 'attempt')} still to run.")
     return found
 
 
@@ -72,7 +74,8 @@ def pattern_line(pattern: Pattern) -> list[Span]:
     pieces = re.split(r"`(scorecard [a-z]+)`", pattern.advice)
     advice = [Span(piece, "code" if index % 2 else "") for index, piece in enumerate(pieces)]
     examples = line(" Open ", named(pattern.attempts), ".") if pattern.attempts else ""
-    return line(Span(pattern.name, "strong"), f": {pattern.evidence} ", advice, examples)
+    hint = " (a hint, as chance often gives it)" if pattern.name in _OFTEN_BY_CHANCE else ""
+    return line(Span(pattern.name, "strong"), f"{hint}: {pattern.evidence} ", advice, examples)
 
 
 def grading(result: RunResult) -> list[Line]:
@@ -87,13 +90,10 @@ def _graders(attempts: Sequence[Attempt]) -> Iterator[Line]:
         yield f"{count(deciders['person'], 'attempt')} graded by a person."
     if deciders["judge"]:
         yield f"{count(deciders['judge'], 'attempt')} graded by the judge {judges} alone (model-labelled)."
-    newest = [{grade.grader: grade.outcome for grade in attempt.grades} for attempt in attempts]
-    if both := [each["person"] == each["judge"] for each in newest if {"person", "judge"} <= each.keys()]:
-        yield f"The judge {judges} and a person agree on {sum(both):,} of the {len(both):,} that both graded."
+    if sentence := agreement(attempts).sentence():
+        yield sentence
     if judged:
-        costs = [grade.cost_usd for grade in judged if grade.cost_usd is not None]
-        amount = "at least " * (len(costs) < len(judged)) + money(sum(costs))
-        yield f"Judging cost {amount}, apart from the run's cost." if costs else "The cost of judging is unknown."
+        yield f"Cost of judging, apart from the run's: {cost(judge_spend(attempts))}."
 
 
 def _later_verdicts(attempts: Sequence[Attempt]) -> Iterator[Line]:

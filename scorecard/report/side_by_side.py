@@ -63,7 +63,9 @@ def scope(comparison: Comparison) -> str:
 
 def caveats(comparison: Comparison) -> list[str]:
     named = zip(comparison.names, comparison.results, strict=True)
-    found = [f"{name}: {caveat}" for name, result in named for caveat in remarks.caveats(result)]
+    found = [f"{name}: {caveat}" for name, result in named for caveat in remarks.caveats(result, alone=False)]
+    if any(result.run.baseline for result in comparison.results):
+        found.append("A baseline calls no model: it tests the suite, and says nothing of any model.")
     if any(pair.by_id for pair in comparison.pairs):
         found.append("Imported rows have no digests, so they are paired by task id alone: the tasks may have changed.")
     settings = [each.setting.partition("environment.") for each in comparison.differences]
@@ -128,7 +130,7 @@ def totals(comparison: Comparison) -> Table:
         "Not fixed": lambda result: f"{result.counts['fail']:,}",
         "Errors": lambda result: f"{result.counts['error']:,}",
         "Pending": lambda result: f"{result.counts['pending']:,}",
-        "Tasks solved once": lambda result: solved(result, 0),
+        "Solved at least once": lambda result: solved(result, 0),
         "Solved every time": lambda result: solved(result, 1),
         "Tokens": paid(lambda result: figures.token_total(result.spend, result.attempts)),
         "Of them cached": paid(lambda result: figures.compact(result.spend.tokens.cached)),
@@ -137,10 +139,12 @@ def totals(comparison: Comparison) -> Table:
         "Median time": lambda result: figures.typical_time(result.attempts),
         "Mean tool calls": paid(lambda result: figures.tool_shape(result.attempts)),
     }
-    if not any(result.counts["pending"] for result in comparison.paired):
-        del measures["Pending"]
     rows: list[list[Line]] = [[name, *map(measure, comparison.paired)] for name, measure in measures.items()]
-    if any(whole.spend != part.spend for whole, part in zip(comparison.results, comparison.paired, strict=True)):
+    rows = [row for row in rows if row[0] == "Fix rate" or any(cell not in (NONE, "0") for cell in row[1:])]
+    if all(result.decided == result.run.planned for result in comparison.paired):
+        rows = [row for row in rows if row[0] != "Planned"]
+    wholes_and_parts = zip(comparison.results, comparison.paired, strict=True)
+    if any(figures.cost(whole.spend) != figures.cost(part.spend) for whole, part in wholes_and_parts):
         rows.append(["Whole run's cost", *map(paid(lambda result: figures.cost(result.spend)), comparison.results)])
     return Table(["", *comparison.names], rows, f"l{'w' * len(comparison.names)}")
 

@@ -14,9 +14,9 @@ from rich.cells import cell_len, chop_cells
 from scorecard.report.blocks import Block, Bullets, Commands, Heading, Line, Notes, Paragraph, Span, Table, line
 from scorecard.text import printable
 
-_SYMBOLS = {"✓": "+", "✗": "x", "▼": "R", "·": ".", "█": "#", "░": "-", "×": "x", "–": "-", "•": "*", "│": "|"}
-_COLOURS = {"pass": "green", "fail": "red", "regressed": "magenta", "error": "yellow", "pending": "blue"}
-_COLOURS |= {"warning": "yellow", "code": "cyan", "bar": "green"}
+ASCII_SYMBOLS = {"✓": "+", "✗": "x", "▼": "R", "·": ".", "█": "#", "░": "-", "×": "x", "–": "-", "•": "*", "│": "|"}
+COLOURS = {"pass": "green", "fail": "red", "regressed": "magenta", "error": "yellow", "pending": "blue"}
+COLOURS |= {"warning": "yellow", "code": "cyan", "bar": "green"}
 _GAP = "  "
 _NARROWEST_COLUMN = 18
 _WIDEST_PROSE = 100
@@ -27,8 +27,8 @@ class Terminal:
         self._colour = colour
         self._width = max(width or shutil.get_terminal_size((80, 24)).columns, 40)
         self._encoding = encoding or getattr(sys.stdout, "encoding", None) or "utf-8"
-        drawable = "?" not in "".join(_SYMBOLS).encode(self._encoding, "replace").decode(self._encoding)
-        self._symbols = {} if drawable else str.maketrans(_SYMBOLS)
+        drawable = "?" not in "".join(ASCII_SYMBOLS).encode(self._encoding, "replace").decode(self._encoding)
+        self._symbols = {} if drawable else str.maketrans(ASCII_SYMBOLS)
 
     def show(self, blocks: Iterable[Block]) -> str:
         lines: list[str] = []
@@ -114,7 +114,7 @@ def _styled(span: Span) -> str:
         return click.style(span.text, dim=True)
     if span.style == "strong":
         return click.style(span.text, bold=True)
-    return click.style(span.text, fg=_COLOURS[span.style]) if span.style in _COLOURS else span.text
+    return click.style(span.text, fg=COLOURS[span.style]) if span.style in COLOURS else span.text
 
 
 def _length(spans: list[Span]) -> int:

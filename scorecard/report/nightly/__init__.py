@@ -1,0 +1,70 @@
+"""The nightly GitHub workflow that `install ci` writes."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from dataclasses import dataclass
+from decimal import Decimal
+from importlib.resources import files
+
+import jinja2
+
+from scorecard.errors import UsageError
+from scorecard.text import count, money, printable
+from scorecard.version import __version__
+
+WORKFLOW = ".github/workflows/scorecard.yml"
+BASELINE = ".github/scorecard-baseline"
+_USUAL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY")
+_BY_PREFIX = {"claude": "anthropic", "gemini": "gemini"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Nightly:
+    """Paths are from the repository's root. With no `model` or `source`, a repository variable gives it."""
+
+    suite: str
+    tasks: int
+    repeat: int
+    budget: float
+    model: str | None
+    source: str | None
+    flags: tuple[str, ...] = ()
+    baseline: str = BASELINE
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        if self.model is None:
+            return _USUAL_KEYS
+        provider, slash, _ = self.model.partition("/")
+        if not slash:
+            provider = next((name for prefix, name in _BY_PREFIX.items() if provider.startswith(prefix)), "openai")
+        return (re.sub("[^A-Z0-9]", "_", provider.upper()) + "_API_KEY",)
+
+    @property
+    def total_budget(self) -> float:
+        return float(Decimal(str(self.budget)) * self.tasks * self.repeat)
+
+    @property
+    def most_cost(self) -> str:
+        sums = f"{count(self.tasks, 'task')} x {count(self.repeat, 'repetition')} x {money(self.budget)}"
+        return f"A night costs at most {money(self.total_budget)} ({sums}), plus the model calls under way by then."
+
+    def workflow(self) -> str:
+        for value in (self.suite, self.model or "", self.source or "", self.baseline, *self.flags):
+            if "${{" in value or "\n" in value or printable(value) != value:
+                raise UsageError(f"{value!r} cannot go in a workflow: it holds `${{{{` or a control character.")
+        environment = jinja2.Environment(
+            block_start_string="<%",
+            block_end_string="%>",
+            variable_start_string="<=",
+            variable_end_string="=>",
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            keep_trailing_newline=True,
+        )
+        environment.filters.update(yaml=lambda value: json.dumps(value, ensure_ascii=False), shell=shlex.join)
+        template = (files(__name__) / "workflow.yml.j2").read_text(encoding="utf-8")
+        return environment.from_string(template).render(night=self, version=__version__)
