@@ -35,11 +35,9 @@ _NOTHING = {
 @click.option("--review", is_flag=True, help="Queue what only a judge has graded, to measure agreement.")
 @click.option("--regrade", is_flag=True, help="Also take what already has a grade.")
 @click.option("--judge", metavar="MODEL", help="Let this model grade. Its grades are stored as model-labelled.")
-@click.option("--provider", metavar="NAME", help="The judge's provider, where its name has no prefix.")
-@click.option("--api-base", metavar="URL", help="The judge's endpoint.")
-@click.option("--param", "params", metavar="K=V", multiple=True, help="A parameter for the judge. Repeatable.")
+@common.model_options
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Calls to the judge at once.  [default: 4; local: 1]")
-@click.option("--total-budget", type=click.FloatRange(0, min_open=True), metavar="USD", help="Stop the judge here.")
+@click.option("--total-budget", type=common.DOLLARS, help="Stop the judge once it has spent this.")
 @common.archive_options
 @common.json_option
 def grade_command(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 import click
@@ -26,13 +25,13 @@ def judge_all(
     judge: str,
     provider: str | None,
     api_base: str | None,
-    params: tuple[str, ...],
+    params: Json,
     jobs: int | None,
     total_budget: float | None,
     suite: str | None,
     as_json: bool,
 ) -> int:
-    settings = ModelSettings(name=judge, provider=provider, api_base=api_base, params=_parse_params(params))
+    settings = ModelSettings(name=judge, provider=provider, api_base=api_base, params=params)
     done: list[Judgement] = []
     if queue:
         check_model(settings)
@@ -81,16 +80,3 @@ def _summary(graded: list[Attempt], queued: int, spend: Spend) -> str:
         "`scorecard grade --review` lets you check its grades, blind." if graded else "",
     ]
     return "\n".join(filter(None, lines))
-
-
-def _parse_params(written: tuple[str, ...]) -> Json:
-    params: Json = {}
-    for each in written:
-        name, equals, value = each.partition("=")
-        if not name or not equals:
-            raise UsageError(f"--param {each} needs a name and a value, like temperature=0.")
-        try:
-            params[name] = json.loads(value)
-        except ValueError:
-            params[name] = value
-    return params

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field, replace
 
 from scorecard import codec
@@ -13,6 +12,7 @@ from scorecard.errors import Cancelled, LimitReached, ModelUnusable, ScorecardEr
 from scorecard.grading.grades import make_grade
 from scorecard.grading.sheet import Sheet, file_text, read_sheet
 from scorecard.meter import Meter, Purse
+from scorecard.parallel import in_parallel
 from scorecard.protocols import Model, Reply, Store
 from scorecard.records import Attempt, Grade, Json, Spend
 
@@ -69,13 +69,10 @@ class Judge:
 
     def grade_all(self, attempts: Sequence[Attempt], jobs: int) -> Iterator[Judgement]:
         """Each grade is stored as it comes, so an interruption loses none."""
-        with ThreadPoolExecutor(jobs) as pool:
-            try:
-                for future in as_completed([pool.submit(self._grade, attempt) for attempt in attempts]):
-                    if judgement := future.result():
-                        yield judgement
-            finally:
-                self._purse.stopping.set()
+        try:
+            yield from filter(None, in_parallel(self._grade, attempts, min(jobs, len(attempts))))
+        finally:
+            self._purse.stopping.set()
 
     def _grade(self, attempt: Attempt) -> Judgement | None:
         meter = Meter(lambda event: None, timeout=_TIMEOUT, purse=self._purse)

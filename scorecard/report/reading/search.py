@@ -64,7 +64,7 @@ def _traces(text: str) -> list[set[bytes]]:
     traces = [{run.lower().encode()} for run in sorted(_VERBATIM.findall(text), key=len, reverse=True)[:4]]
     for character in list(dict.fromkeys(_VERBATIM.sub("", text)))[:4]:
         cases = {character, character.lower(), character.upper(), character.title()}
-        forms = {form for case in cases for form in (case, json.dumps(case)[1:-1], f"\\u{ord(case[0]):04x}")}
+        forms = {form for case in cases for form in (case, json.dumps(case)[1:-1][:6], f"\\u{ord(case[0]):04x}")}
         traces.append({form.encode("utf-8", "backslashreplace").lower() for form in forms})
     return traces
 
