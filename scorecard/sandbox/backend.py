@@ -35,7 +35,7 @@ class BaseBackend(ABC):
 
     def __init__(self, options: BackendOptions) -> None:
         self.options = options
-        self.closed = False
+        self._closed = False
         self._changed = threading.Condition()
         self._live: set[ShellSandbox] = set()
         self._busy = 0  # starts and removals under way
@@ -58,13 +58,13 @@ class BaseBackend(ABC):
 
     def _boot(self, sandbox: ShellSandbox) -> ShellSandbox:
         with self._changed:
-            self._check_open()
+            self.check_open()
             self._busy += 1
         try:
             _ = self.folder
             sandbox.boot()
             with self._changed:
-                self._check_open()
+                self.check_open()
                 self._live.add(sandbox)
             return sandbox
         except BaseException as error:
@@ -98,7 +98,7 @@ class BaseBackend(ABC):
 
     def close(self) -> None:
         with self._changed:
-            self.closed = True
+            self._closed = True
             live = list(self._live)
         for sandbox in live:
             sandbox.disconnect()
@@ -109,8 +109,8 @@ class BaseBackend(ABC):
             if self._folder:
                 remove_folder(self._folder)
 
-    def _check_open(self) -> None:
-        if self.closed:
+    def check_open(self) -> None:
+        if self._closed:
             raise SandboxError("The run is stopping, so no sandbox can start.")
 
     def _done(self) -> None:

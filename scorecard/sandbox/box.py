@@ -24,9 +24,12 @@ from scorecard.sandbox.shell import Ends, Lost, Shell, Sink
 WORKDIR = "/work"
 OWN_FOLDER = "/scorecard"
 RUN_FOLDER, TOOLS, SPARE_HOME = (f"{OWN_FOLDER}/{name}" for name in ("run", "tools", "home"))
+HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n"
 MAX_PROCESSES = 1024  # threads count too
 _STALL = 600  # seconds for which one of our own commands may print nothing
 _DIE_FIRST = "echo 1000 >/proc/self/oom_score_adj"  # when memory runs out, the control shell must be the last to go
+# All was unpacked, but the folder itself, writable yet another user's, keeps its own mode and time.
+_FOLDER_NOT_OURS = re.compile(r"(tar: \.: Cannot (utime|change mode).*\n)+tar: Exiting with failure status.*")
 _ENDED_ALL = b"[The sandbox had run out of processes, so all of its background processes were ended.]\n"
 
 
@@ -61,6 +64,13 @@ class ShellSandbox(ABC):
     @abstractmethod
     def _diagnose(self, silent: bool) -> SandboxError:
         """Why the control shell ended or went silent: SandboxCrashed only if a command is to blame."""
+
+    def _explain_exit(self, status: int) -> SandboxError:
+        """For a shell that is PID 1, which no command can kill, though one can make it fail."""
+        if status < 0 or status in (0, 137, 143, 255):  # its input was closed, it was killed, or the engine restarted
+            return SandboxError("The sandbox was stopped from outside.")
+        last_words = self._shell.noise.text() if self._shell else ""
+        return SandboxCrashed(f"The sandbox's shell ended with status {status}. {last_words}".strip())
 
     def _count_oom_kills(self, seen_inside: int) -> int:
         return seen_inside
@@ -219,7 +229,7 @@ class ShellSandbox(ABC):
         if not size:
             return
         status, complaint = self._call(f"sc_receive {size} {receiver}", payload)
-        if status != "0":
+        if status != "0" and not _FOLDER_NOT_OURS.fullmatch(complaint):
             raise SandboxError(f"The sandbox could not {purpose}: {complaint}")
 
     def _call(self, line: str, payload: IO[bytes] | None = None) -> tuple[str, str]:

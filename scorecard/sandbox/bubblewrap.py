@@ -15,7 +15,7 @@ from scorecard.caches import cache_folder
 from scorecard.errors import SandboxCrashed, SandboxError, UsageError
 from scorecard.protocols import Layer, SandboxSpec
 from scorecard.sandbox.backend import BackendOptions, is_large
-from scorecard.sandbox.box import OWN_FOLDER, RUN_FOLDER, SPARE_HOME, TOOLS
+from scorecard.sandbox.box import HOSTS, OWN_FOLDER, RUN_FOLDER, SPARE_HOME, TOOLS
 from scorecard.sandbox.cgroups import Cgroups, oom_kills
 from scorecard.sandbox.host import HostBackend, HostSandbox, unpacked
 from scorecard.sandbox.owner import remove_folder
@@ -48,6 +48,9 @@ class BubblewrapBackend(HostBackend):
                 "containers and Ubuntu's AppArmor settings often forbid. Allow them for bwrap, or use --backend docker."
             )
         self.cgroups = Cgroups()
+
+    def __str__(self) -> str:
+        return self.program
 
     def warnings(self, spec: SandboxSpec) -> list[str]:
         if unenforced := self.cgroups.unenforced():
@@ -160,7 +163,7 @@ class BubblewrapSandbox(HostSandbox):
         files = {
             "passwd": f"{user}:x:{os.getuid()}:{os.getgid()}::{self.home}:/bin/sh\n",
             "group": f"{user}:x:{os.getgid()}:\n",
-            "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+            "hosts": HOSTS,
             "nsswitch.conf": "hosts: files dns\n",
         }
         for name in ("hosts", "resolv.conf") if self._has_network else ():
@@ -189,7 +192,4 @@ class BubblewrapSandbox(HostSandbox):
             return SandboxCrashed("A command stopped the sandbox from answering.")
         if oom_kills(self._oom_file) > self._oom_kills:
             return SandboxCrashed("The sandbox ran out of memory and died.")
-        if status < 0 or status == 137:
-            return SandboxError("The sandbox was killed from outside.")
-        assert self._shell
-        return SandboxCrashed(f"The sandbox's shell ended with status {status}. {self._shell.noise.text()}".strip())
+        return self._explain_exit(status)

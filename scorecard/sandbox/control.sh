@@ -34,7 +34,7 @@ sc_receive() {
   head -c "$sc_size" | { "$@" 2>&3; sc_status=$?; "$sc_cat"; exit $sc_status; }
   sc_say $?
 }
-sc_unpack() { { [ -d "$1" ] || mkdir -p "$1"; } && cd "$1" && tar -xopf -; }
+sc_unpack() { { [ -d "$1" ] || mkdir -p "$1"; } && cd "$1" && LC_ALL=C tar -xopf -; }
 sc_save() { "$sc_cat" >"$sc_run/input"; }
 
 # PRELUDE COMMAND LAUNCHER INPUT. `command eval` outlives a failed fork, which would end the shell.
@@ -47,12 +47,15 @@ sc_exec() {
   [ -z "$sc_oom_file" ] || while read -r sc_key sc_value; do
     [ "$sc_key" != oom_kill ] || sc_ooms=$sc_value
   done <"$sc_oom_file"
-  p
-  printf '%s%s\n' "$sc_mark" "$sc_status $sc_ooms" >&5 # behind all that the command wrote
+  p || sc_report
 }
+
+# Through the command's pipe, so that it comes after all that the command wrote.
+sc_report() { printf '%s%s\n' "$sc_mark" "$sc_status $sc_ooms" >&5; }
 
 # The command is not put in the background, where it would ignore SIGINT. A watcher takes the runner's orders meanwhile.
 sc_foreground() {
+  [ -x "$sc_shell" ] || return
   sc_calls=$((sc_calls + 1))
   [ -p "$sc_run/$sc_calls" ] || sc_make_pipes || return
   printf %s "$1" >"$sc_run/prelude" && printf %s "$2" >"$sc_run/command" && printf '' >"$sc_run/pid" || return
@@ -86,21 +89,26 @@ sc_watch() {
   sc_kill # the runner is gone
 }
 
-# Kills the command's group, and then the groups that it made in its session, as `timeout` does.
+# Kills the command's group, and the groups that it made in its session, as `timeout` does. Its own goes last, since
+# its end is also the watcher's.
 sc_kill() {
   read -r sc_pid <"$sc_run/pid" && [ "$sc_pid" -gt 1 ] || return
-  kill -9 "-$sc_pid" || kill -9 "$sc_pid"
+  [ -z "$sc_setsid" ] || kill -STOP "-$sc_pid"
   for sc_file in /proc/[0-9]*/stat; do
-    read -r sc_stat <"$sc_file" && set -- ${sc_stat##*) } && [ "$4" = "$sc_pid" ] && kill -9 "-$3"
+    read -r sc_stat <"$sc_file" && set -- ${sc_stat##*) } || continue
+    [ "$4" != "$sc_pid" ] || [ "$3" = "$sc_pid" ] || kill -9 "-$3"
   done
+  kill -9 "-$sc_pid" || kill -9 "$sc_pid"
 }
 
 # The runner's two orders, p (poll) and k (kill), land here once the watcher is gone. They are one letter long so that
-# a watcher killed in mid-line leaves only a newline. All there is to do is to replace a copier that was killed.
+# a watcher killed in mid-line leaves only a newline. All there is to do is to replace a copier that was killed,
+# and which may have taken the report with it. Fails when there is nothing to do.
 p() {
   [ -n "$sc_copier" ] || return
-  kill -0 "$sc_copier" && return
-  [ -x "$sc_cat" ] && command eval sc_copy || sc_say broken
+  jobs # reaps it, if it is dead
+  ! kill -0 "$sc_copier" || return
+  if command -v "$sc_cat" && command eval sc_copy; then sc_report; else sc_say broken; fi
 }
 k() { p; }
 

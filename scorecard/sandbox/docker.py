@@ -8,6 +8,7 @@ import time
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
+from shlex import quote
 from typing import Any
 
 import docker.errors
@@ -15,7 +16,7 @@ import docker.errors
 from scorecard.errors import SandboxCrashed, SandboxError
 from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec, Stream
 from scorecard.sandbox.backend import BackendOptions, BaseBackend, alone, is_large, key_of
-from scorecard.sandbox.box import MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox, tar_of
+from scorecard.sandbox.box import HOSTS, MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox, tar_of
 from scorecard.sandbox.engine import EngineStream, asking, connect
 from scorecard.sandbox.images import REPOSITORY, Images
 from scorecard.sandbox.owner import Owner, remove_orphaned_folders
@@ -31,6 +32,9 @@ class DockerBackend(BaseBackend):
         super().__init__(options)
         self.api = connect()
         self.images = Images(self.api)
+
+    def __str__(self) -> str:
+        return f"engine {self.info['ServerVersion']} on {self.fingerprint()}, {self.info['NCPU']} CPUs"
 
     @cached_property
     def info(self) -> dict[str, Any]:
@@ -83,7 +87,7 @@ class DockerBackend(BaseBackend):
         if found := self.images.find(name):
             return found
         with asking("keep a task's files as an image"):
-            if self.api.inspect_image(spec.image)["Config"].get("Volumes"):
+            if self.images.settings(spec.image or "").get("Volumes"):
                 return None  # what lands in a volume would be missing from the image
             with alone(key):
                 if not self.images.find(name):
@@ -133,6 +137,7 @@ class DockerSandbox(ShellSandbox):
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
             self._connect(EngineStream(self._api.attach_socket(self.container, streams)))
             self._api.start(self.container)
+            self._call(f"[ -s /etc/hosts ] || printf %s {quote(HOSTS)} >/etc/hosts; sc_say 0")
             if unwritable := self._survey():
                 self._hand_over(unwritable)
         self._fill((self.spec.files, self.workdir), (self.spec.home, self.home))
@@ -142,6 +147,7 @@ class DockerSandbox(ShellSandbox):
 
     def _config(self, image: str) -> dict[str, Any]:
         backend, spec = self._backend, self.spec
+        is_root = backend.images.settings(image).get("User", "").partition(":")[0] in ("", "0", "root")
         host: dict[str, Any] = {
             "NetworkMode": backend.network_of(spec),
             "Init": False,
@@ -149,6 +155,8 @@ class DockerSandbox(ShellSandbox):
             "Tmpfs": {RUN_FOLDER: "mode=1777"},
             "Binds": [f"{backend.images.tools_volume(spec.tools, image)}:{TOOLS}:ro"] if spec.tools else [],
         }
+        if host["NetworkMode"] == "none":
+            host["ExtraHosts"] = ["sandbox:127.0.0.1"]  # many programs look up their own host's name
         if backend.enforces("MemoryLimit"):
             host |= {"Memory": spec.memory, "MemorySwap": spec.memory}
         if backend.enforces("PidsLimit"):
@@ -160,6 +168,8 @@ class DockerSandbox(ShellSandbox):
             "Entrypoint": ["/bin/sh"],
             "Cmd": ["-s"],
             "Hostname": "" if host["NetworkMode"] == "host" else "sandbox",
+            # This skips the engine's network set-up, which is most of a start, and leaves /etc/hosts for root to write.
+            "NetworkDisabled": host["NetworkMode"] == "none" and is_root,
             "Healthcheck": {"Test": ["NONE"]},
             "Labels": Owner.current().labels,
             # When the runner dies, the shell's input ends, and the container with it.
@@ -220,11 +230,7 @@ class DockerSandbox(ShellSandbox):
             return SandboxError("The connection to the container was lost.")
         if state["OOMKilled"] and not self._oom_kills:  # the flag stays up after a command that merely lost a process
             return SandboxCrashed("The sandbox ran out of memory and died.")
-        if state["ExitCode"] in (0, 137, 143, 255):  # its input was closed, it was killed, or the engine restarted
-            return SandboxError("The container was stopped from outside.")
-        assert self._shell
-        words = self._shell.noise.text()
-        return SandboxCrashed(f"The sandbox's shell ended with status {state['ExitCode']}. {words}".strip())
+        return self._explain_exit(state["ExitCode"])
 
     def _state(self, *, wait_for_exit: bool) -> dict[str, Any]:
         with asking("say what became of the container"), contextlib.suppress(docker.errors.NotFound):

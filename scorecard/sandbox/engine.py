@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import socket
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -65,10 +64,7 @@ class EngineStream(SocketStream):
     """An attached process. Without a terminal, the engine sends its output in frames."""
 
     def __init__(self, attached: Any, *, framed: bool = True) -> None:
-        connection = getattr(attached, "_sock", attached)
-        super().__init__(connection)
-        if getattr(connection, "family", None) in (socket.AF_INET, socket.AF_INET6):
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        super().__init__(getattr(attached, "_sock", attached))
         self._attached = attached  # it holds the HTTP response, whose end would close the socket
         self._framed = framed
         self._header = b""

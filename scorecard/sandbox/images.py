@@ -29,7 +29,14 @@ _COMPLETE = ".complete"
 class Images:
     def __init__(self, api: Any) -> None:
         self._api = api
+        self._settings: dict[str, dict[str, Any]] = {}
         self._filled: set[str] = set()
+
+    def settings(self, image: str) -> dict[str, Any]:
+        """Its USER, VOLUMEs and the like."""
+        if image not in self._settings:
+            self._settings[image] = self._api.inspect_image(image)["Config"] or {}
+        return self._settings[image]
 
     def find(self, name: str) -> str | None:
         with asking(f"look up the image {name}"):

@@ -16,6 +16,9 @@ class LocalBackend(HostBackend):
     name = "local"
     fixed_paths = False
 
+    def __str__(self) -> str:
+        return "this machine, as you"
+
     def warnings(self, spec: SandboxSpec) -> list[str]:
         found = ["The local backend isolates nothing: commands can reach your files and use all memory and CPUs."]
         if not spec.network and not spec.for_setup:

@@ -56,7 +56,7 @@ class Owner:
 
 def owned_folders(parent: Path | None = None) -> Iterator[tuple[Path, Owner]]:
     """This user's folders that are named after an owner, by default among the temporary ones."""
-    for path in (parent or Path(tempfile.gettempdir())).glob(f"scorecard-{Owner.current().host}-*-*-*-*"):
+    for path in (parent or Path(tempfile.gettempdir())).glob(f"scorecard-{Owner.current().host}-*-[0-9]*-*-*"):
         with contextlib.suppress(FileNotFoundError):
             if path.lstat().st_uid == os.getuid() and not path.is_symlink():
                 yield path, Owner(*path.name.split("-")[1:5])
@@ -67,7 +67,7 @@ def remove_orphaned_folders() -> int:
     removed = 0
     for path, owner in owned_folders():
         if owner.is_dead():
-            removed += len(list(path.glob("*")))
+            removed += len(list(path.glob("*/work")))
             remove_folder(path)
     return removed
 

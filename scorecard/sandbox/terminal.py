@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import select
-import shutil
 import sys
 import termios
 import threading
@@ -25,7 +24,7 @@ def converse(stream: Stream, resize: Callable[[int, int], object]) -> None:
         size, has_input = None, True
         with contextlib.suppress(SandboxError, OSError):
             while not over.is_set():
-                if size != (size := shutil.get_terminal_size()):
+                if saved and size != (size := os.get_terminal_size(keyboard)):
                     resize(size.lines, size.columns)
                 if not has_input:
                     stream.send(b"\x04")  # again and again, since a shell that is starting or busy misses it

@@ -1,5 +1,6 @@
 """The Docker engine and images that `scripts/rig/engine` provides."""
 
+import atexit
 import os
 import subprocess
 from functools import cache
@@ -35,3 +36,20 @@ def docker(*arguments, **settings):
 def containers_of(pid):
     """The ids of the sandboxes that a runner process owns."""
     return docker("ps", "--all", "--quiet", "--filter", f"label=scorecard.pid={pid}").split()
+
+
+@cache
+def use_cluster():
+    """Point this process and its children at the cluster. If it has to be started, it stops with this process."""
+    was_up = subprocess.run([RIG / "cluster", "status"], check=False).returncode == 0
+    if not was_up:
+        atexit.register(subprocess.run, [RIG / "cluster", "stop"], check=False, capture_output=True)
+    line = subprocess.run([RIG / "cluster"], stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
+    os.environ["KUBECONFIG"] = line.strip().partition("=")[2]
+
+
+def in_cluster(*command, **settings):
+    """The output of a command, such as kubectl, run as the cluster's administrator in its network."""
+    use_cluster()
+    command = [RIG / "cluster", "enter", *command]
+    return subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True, **settings).stdout.strip()

@@ -1,0 +1,96 @@
+"""`doctor` and `clean`."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from scorecard.cli.common import BACKENDS, command, json_option, print_json, say
+from scorecard.errors import EXIT_FOUND
+
+if TYPE_CHECKING:
+    from scorecard.sandbox.upkeep import Finding
+
+# A cluster is left alone unless it is named, since the current context may be anything.
+_UNASKED = ("docker", "bubblewrap", "local")
+_backend_option = click.option(
+    "--backend", type=click.Choice(BACKENDS), help="Only this backend.  [default: all but kubernetes]"
+)
+
+
+@command("doctor")
+@_backend_option
+@click.option("--setup-network", type=click.Choice(["default", "host"]), help="As you would pass it to `run`.")
+@json_option
+def doctor_command(backend: str | None, setup_network: str | None, as_json: bool) -> int:
+    """Show what is there, what is missing and how to get it.
+
+    Exits 1 when no backend can isolate a model's commands, or when the one that you name does not work.
+    """
+    from dataclasses import asdict
+
+    from scorecard.caches import cache_folder
+    from scorecard.sandbox import upkeep
+    from scorecard.text import printable
+    from scorecard.version import __version__
+
+    backends = [upkeep.examine_backend(name, setup_network) for name in ([backend] if backend else _UNASKED)]
+    default = next((each.name for each in backends if each.ok and (backend or each.name != "local")), None)
+    if not backend:
+        backends.append(upkeep.Finding("kubernetes", None, "Try it with `scorecard doctor --backend kubernetes`."))
+    sections = {"backends": backends, "programs": upkeep.examine_programs(), "keys": upkeep.examine_keys()}
+    if as_json:
+        summary = {"ready": bool(default), "backend": default, "version": __version__, "cache": str(cache_folder())}
+        print_json(
+            {"schema": 1, **summary, **{name: [asdict(each) for each in found] for name, found in sections.items()}}
+        )
+    else:
+        for name, findings in sections.items():
+            click.echo(printable(_section(name, findings)))
+        click.echo(printable(f"scorecard {__version__} keeps its cache in {cache_folder()}."))
+        click.echo(f"Ready: sandboxes will run on {default}." if default else "Not ready: mend a backend, as above.")
+    return 0 if default else EXIT_FOUND
+
+
+def _section(title: str, findings: Sequence[Finding]) -> str:
+    states = {True: "set", False: "not set"} if title == "keys" else {True: "ok", False: "missing"}
+    width = max(len(each.name) for each in findings)
+    lines = [title.title()]
+    for each in findings:
+        lead = f"  {each.name:{width}}  {'untried' if each.ok is None else states[each.ok]:7}  "
+        for paragraph in (each.detail, *(f"Warning: {warning}" for warning in each.warnings)):
+            for line in textwrap.wrap(paragraph, 80, break_long_words=False, break_on_hyphens=False) or [""]:
+                lines.append((lead + line).rstrip())
+                lead = " " * len(lead)
+    return "\n".join(lines) + "\n"
+
+
+@command("clean")
+@_backend_option
+@json_option
+def clean_command(backend: str | None, as_json: bool) -> None:
+    """Remove leftover sandboxes and all caches.
+
+    Results are never touched, nor is anything that a live run is using.
+    """
+    from dataclasses import asdict
+
+    from scorecard.sandbox import upkeep
+    from scorecard.text import count
+
+    done = upkeep.clean([backend] if backend else _UNASKED, must_reach=bool(backend))
+    if as_json:
+        print_json({"schema": 1, **asdict(done)})
+        return
+    for name in done.unreachable:
+        say(f"Skipped {name}, which does not work here; `scorecard doctor` says why.")
+    sandboxes = f"{done.sandboxes:,} leftover sandbox{'' if done.sandboxes == 1 else 'es'}"
+    if done.live_runs:
+        owners = ", ".join(map(str, done.live_runs))
+        click.echo(f"Removed {sandboxes}. Kept the caches for {count(len(done.live_runs), 'live run')} (pid {owners}).")
+    else:
+        kept = f"{done.images_and_volumes:,} of the engine's images and volumes"
+        click.echo(f"Removed {sandboxes}, {kept}, and {done.cache_bytes / 1e6:,.1f} MB of cached files.")
