@@ -13,7 +13,7 @@ from scorecard.records import Entry, Tree
 
 
 def apply_patch(tree: Tree, patch: bytes, store: Store) -> dict[str, Entry]:
-    """The tree after a patch. Hunks may have moved, but their lines must match, line ends aside."""
+    """The tree after a patch. Hunks may have moved, but their lines must match, trailing space aside."""
     files = parse(patch)
     if not files:
         raise SuiteError("The patch changes no file. Write it with `git diff` or `diff -u`.")
@@ -68,13 +68,12 @@ def _strip_prefixes(files: list[FilePatch], tree: Tree) -> None:
 
 def _apply_hunks(data: bytes, file: FilePatch) -> bytes:
     lines = split_lines(data)
-    bare = [line.rstrip(b"\r\n") for line in lines]
+    bare = [line.rstrip() for line in lines]
     result: list[bytes] = []
     done = offset = 0
     for hunk in file.hunks:
         old = [text for sign, text in hunk.rows if sign != b"+"]
-        wanted = [text.rstrip(b"\r\n") for text in old]
-        at = _find(wanted, bare, done, hunk.start + offset)
+        at = _find([text.rstrip() for text in old], bare, done, hunk.start + offset)
         if at is None:
             raise SuiteError(
                 f"The hunk at line {hunk.line} of the patch does not match {file.old or file.new} "

@@ -46,7 +46,7 @@ def _as_meant(patch: bytes) -> bytes:
         return decode_saved(patch).encode()
     patch = patch.removeprefix(codecs.BOM_UTF8)
     # A diff of CRLF files has plain ends on its own lines, so those tell whether the whole was converted.
-    ends = re.search(rb"^(?:\+\+\+|diff --git) [^\r\n]*(\r*\n)", patch, re.MULTILINE)
+    ends = re.search(rb"(?<![^\r\n])(?:\+\+\+|diff --git) [^\r\n]*(\r*\n|\r)", patch)
     return patch.replace(ends[1], b"\n") if ends and ends[1] != b"\n" else patch
 
 
@@ -122,7 +122,7 @@ def _read_hunk(lines: list[bytes], at: int, file: FilePatch) -> int:
 def _name(text: bytes) -> str | None:
     if quoted := re.match(_QUOTED, text):
         return os.fsdecode(quoted[0][1:-1].decode("unicode_escape").encode("latin-1"))
-    name, _, time = text.rstrip(b"\r\n").partition(b"\t")
+    name, _, time = text.rstrip(b" \r\n").partition(b"\t")
     absent = re.match(rb"1970-01-01 00:00:00(\.0+)? \+0000", time)  # how `diff -N` says so
     return None if name == b"/dev/null" or absent else os.fsdecode(name)
 

@@ -35,7 +35,9 @@ def render_patch(before: Tree, changes: Changes, store: Store) -> bytes:
             a, b = a if old else b"/dev/null", b if new else b"/dev/null"
             sizes = [each.size if each else 0 for each in (old, new)]
             if max(sizes) > MAX_FILE or sum(sizes) > room:
-                parts.append(b"Files %s and %s differ (%d to %d bytes, too large to show)\n" % (a, b, *sizes))
+                parts.append(
+                    b"Files %s and %s differ (%d to %d bytes, too large to show)\n" % (a, b, sizes[0], sizes[1])
+                )
                 continue
             room -= sum(sizes)
             first, second = content_of(old, store), content_of(new, store)
@@ -50,13 +52,15 @@ def render_patch(before: Tree, changes: Changes, store: Store) -> bytes:
 class _Matcher(difflib.SequenceMatcher[bytes]):
     """difflib can take cubic time. Once its effort is spent, this shows what is left as replaced whole."""
 
+    a: list[bytes]
+    b2j: dict[bytes, list[int]]
     effort = _EFFORT
 
     def find_longest_match(
         self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
     ) -> difflib.Match:
         if self.effort > 0:
-            self.effort -= sum(1 + len(self.b2j.get(line, ())) for line in self.a[alo:ahi])  # type: ignore[attr-defined]
+            self.effort -= sum(1 + len(self.b2j.get(line, ())) for line in self.a[alo:ahi])
         return super().find_longest_match(alo, ahi, blo, bhi) if self.effort > 0 else difflib.Match(alo, blo, 0)
 
 
@@ -82,7 +86,7 @@ class _Blocks(difflib.SequenceMatcher[bytes]):
     """Groups matches that are already known into hunks."""
 
     def __init__(self, blocks: list[tuple[int, int, int]]) -> None:
-        super().__init__()
+        super().__init__(None, [], [])
         self.blocks = [difflib.Match(*block) for block in blocks]
 
     def get_matching_blocks(self) -> list[difflib.Match]:

@@ -55,6 +55,7 @@ class Document:
         self.name, self._schema = name, schema
         self._problems: dict[tuple[int, str], None] = {}
         self._faulty: set[Place] = set()
+        self._complaints = 0
         duplicates: list[tuple[int, str, int]] = []
         root = parse(text, name, lambda *found: duplicates.append(found))
         if root is None:
@@ -90,7 +91,8 @@ class Document:
     def complain(self, place: Place, message: str) -> None:
         self._faulty.update(place[:length] for length in range(len(place) + 1))
         self._problems[self.line(place), self._owner(place) + message] = None
-        if len(self._problems) > MAX_PROBLEMS:
+        self._complaints += 1
+        if self._complaints > MAX_PROBLEMS:
             raise SuiteError(*self.problems, f"{self.name}: stopped after {MAX_PROBLEMS} problems.")
 
     def validate(self) -> None:

@@ -53,6 +53,11 @@ def _explain(error: yaml.MarkedYAMLError, text: str, name: str) -> str:
     if "\t" in indent or "\xa0" in indent:
         space = "a tab" if "\t" in indent else "a no-break space"
         return f"{name}:{number + 1}: this line is indented with {space}. YAML needs plain spaces."
+    if line.startswith("```"):
+        return f"{name}:{number + 1}: this line is a Markdown fence. Remove it, and its partner."
+    for near in range(max(number - 1, 0), number + 1):
+        if ":\xa0" in lines[near]:
+            return f"{name}:{near + 1}: a no-break space follows the `:`. YAML needs a plain space."
     if error.context_mark and error.context_mark.line != number:
         problem += f", {context} from line {error.context_mark.line + 1}"
     hint = "Check the indentation. If a text holds `: ` or starts with a sign, put it in quotes or after `|`."

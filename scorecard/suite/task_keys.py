@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,15 @@ class Written:
 
     def complain(self, message: str) -> None:
         self.document.complain(self.place, message)
+
+    # A default is one value for thousands of tasks, so the long ones are read once.
+    @cached_property
+    def globs(self) -> tuple[str, ...]:
+        return _globs(self)
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        return _files(self)
 
 
 def merge(defaults: dict[str, Written], own: dict[str, Written]) -> dict[str, Written]:
@@ -79,7 +89,7 @@ def build_task(keys: dict[str, Written], document: Document, place: Place, homes
         origin=f"{document.name}:{document.line(place)}",
         settings=settings,
         sandbox=material.path("sandbox", "folder"),
-        files=_files(keys["files"]) if "files" in keys else {},
+        files=keys["files"].files if "files" in keys else {},
         hidden=material.path("hidden", "folder") if "hidden" in keys else material.found("hidden"),
         dockerfile=material.dockerfile(),
         rubric=rubric,
@@ -102,7 +112,7 @@ def read_settings(keys: dict[str, Written]) -> Json:
             number, unit = re.findall(r"([\d.]+) ?([kmg])", value.lower())[0]
             settings[key] = int(float(number) * 1024 ** ("kmg".index(unit) + 1))
         elif key in ("protect", "ignore"):
-            settings[key] = _globs(keys[key])
+            settings[key] = keys[key].globs
         elif key == "verify" and value.strip().lower() == "manual":
             settings[key] = "manual"
         elif key == "workdir":

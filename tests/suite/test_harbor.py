@@ -207,13 +207,16 @@ def test_tasks_that_harbor_scaffolds(tmp_path):
 
     for task in (tmp_path / "in/separate", tmp_path / "in/shared"):
         dockerfile = (task / "environment/Dockerfile").read_text(encoding="utf-8")
-        plugin = "RUN python3 -m pip install --break-system-packages pytest pytest-json-ctrf"
-        dockerfile = dockerfile.replace("ubuntu:24.04", PYTHON_IMAGE) + f"\nCOPY seed.txt .\n{plugin}\n"
+        dockerfile = dockerfile.replace("ubuntu:24.04", PYTHON_IMAGE) + "\nCOPY seed.txt .\n"
         write(task / "environment", {"Dockerfile": dockerfile, "seed.txt": "seed\n"})
         extend(task / "instruction.md", PROMPT)
         extend(task / "solution/solve.sh", "cp seed.txt /opt/out.txt\n")
     extend(tmp_path / "in/separate/tests/test_outputs.py", "def test_copy():\n    assert open('/opt/out.txt').read()\n")
     extend(tmp_path / "in/shared/tests/test.sh", CHECK)
+    # The scaffold's test.sh passes an option of a reporting plug-in that the image lacks.
+    write(
+        tmp_path, {"in/separate/tests/conftest.py": "def pytest_addoption(parser):\n    parser.addoption('--ctrf')\n"}
+    )
 
     result = import_harbor(tmp_path / "in", tmp_path / "out")
     assert [task.id for task in result.refused] == ["steps"]

@@ -69,6 +69,8 @@ def test_git_takes_our_patches_and_we_take_its(tmp_path_factory, before, after):
         b"\xef\xbb\xbf" + PATCH,
         PATCH.decode().replace("\n", "\r\n").encode("utf-16"),
         PATCH.rstrip(),
+        PATCH.replace(b"\n", b"\r"),
+        PATCH.replace(b"py\n", b"py \n").replace(b"one", b"one "),
         PATCH + b"\n\n",
         PATCH.replace(b"a/", b"").replace(b"b/", b""),
         PATCH.replace(b"a/app.py", b"app.py.orig\t2026-01-01").replace(b"b/", b""),

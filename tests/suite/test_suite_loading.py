@@ -105,6 +105,8 @@ def test_anchors_merge_and_null_takes_a_default_back(tmp_path):
         (TASK.replace("verify", "verfy"), "3: task `a`: unknown key `verfy`. Did you mean `verify`?"),
         (TASK + "  verify: x\n", "5: task `a`: duplicate key `verify`, first given on line 3"),
         (TASK.replace("  verify", "\tverify"), "3: this line is indented with a tab"),
+        (f"```yaml\n{TASK}```\n", "1: this line is a Markdown fence"),
+        (f"repeat:\xa02\ntasks:\n{TASK}", "1: a no-break space follows the `:`"),
         ("", "1: the file is empty"),
         ("# soon\n---\n", "1: the file is empty"),
         ("[]", "1: the suite has no tasks"),
@@ -173,11 +175,11 @@ def bomb(leaf, levels):
         (lambda: bomb("x", 12), "1,000,000 nodes"),
         (lambda: bomb("x" * 100_000, 5), "200 MB of text"),
         (lambda: "&a [*a]", "no finished anchor"),
+        (lambda: TASK + "  ignore: [" + "[], " * 1000 + "]", "stopped after 200 problems"),
     ],
 )
 def test_a_limit_is_named(tmp_path, make, limit):
-    (problem,) = problems(tmp_path, make())
-    assert limit in problem
+    assert limit in problems(tmp_path, make())[-1]
 
 
 def test_included_files_keep_their_paths_and_take_the_defaults(tmp_path):
