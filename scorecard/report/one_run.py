@@ -43,17 +43,21 @@ def describe_run(archive: Archive, result: RunResult) -> list[Block]:
         _areas(result),
         Heading("Totals"),
         totals(result),
-        *([] if result.run.baseline else [Heading("The mean attempt at each task"), each_task(result)]),
+        *headed("The mean attempt at each task", None if result.run.baseline else each_task(result)),
         *section("Patterns", [remarks.pattern_line(pattern) for pattern in result.patterns]),
         *section("Grades and later verdicts", remarks.grading(result)),
         *section("Warnings", remarks.warnings(result)),
-        *([Heading("Notes"), Notes(notes)] if notes else []),
+        *headed("Notes", Notes(notes) if notes else None),
         Commands(list(_next_steps(archive, result))[:3]),
     ]
 
 
 def section(heading: str, items: Sequence[Line]) -> list[Block]:
-    return [Heading(heading), Bullets(items)] if items else []
+    return headed(heading, Bullets(items) if items else None)
+
+
+def headed(heading: str, block: Block | None) -> list[Block]:
+    return [Heading(heading), block] if block else []
 
 
 def marks(slots: Sequence[Attempt | None]) -> list[Span]:

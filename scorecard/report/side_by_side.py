@@ -10,7 +10,7 @@ from scorecard.report import figures, remarks
 from scorecard.report.blocks import Block, Bullets, Commands, Heading, Line, Notes, Paragraph, Span, Table, line
 from scorecard.report.comparison import Comparison, compare, p_text
 from scorecard.report.figures import NONE, listed, percent, percent_range
-from scorecard.report.one_run import legend, marks, section
+from scorecard.report.one_run import headed, legend, marks, section
 from scorecard.summary import RunResult
 from scorecard.text import count
 
@@ -38,7 +38,7 @@ def describe_runs(archive: Archive, results: Sequence[RunResult]) -> list[Block]
         areas(comparison),
         Heading(f"Totals, {scope(comparison)}"),
         totals(comparison),
-        *([Heading("Settings that differ"), settings(comparison)] if comparison.differences else []),
+        *headed("Settings that differ", settings(comparison) if comparison.differences else None),
         *section("Patterns", patterns(comparison)),
         *section("Grades and later verdicts", each_run(comparison, remarks.grading)),
         *section("Warnings", each_run(comparison, remarks.warnings)),

@@ -56,6 +56,8 @@ class Nightly:
         for value in (self.suite, self.model or "", self.source or "", self.baseline, *self.flags):
             if "${{" in value or "\n" in value or printable(value) != value:
                 raise UsageError(f"{value!r} cannot go in a workflow: it holds `${{{{` or a control character.")
+            if re.match(r"[\w+]+://[^/@:]*:[^/@]*@", value):
+                raise UsageError("A workflow is committed, so its addresses may hold no password. Use a secret for it.")
         environment = jinja2.Environment(
             block_start_string="<%",
             block_end_string="%>",

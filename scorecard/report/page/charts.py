@@ -12,7 +12,7 @@ from scorecard.report.comparison import Comparison
 from scorecard.summary import RunResult
 from scorecard.text import money
 
-_RATE_TICKS = [(100 - rate, f"{rate}%") for rate in range(0, 101, 25)]
+_RATE_TICKS = [(100.0 - rate, f"{rate}%") for rate in range(0, 101, 25)]
 _MOST_DATES = 4
 _COLOURS = 6
 

@@ -43,7 +43,7 @@ function callView(step) {
     step.problem && element("span", "fail", step.problem),
     step.time && element("span", "dim", step.time));
   const others = (step.arguments ?? []).map(([name, text]) => element("div", "argument", element("div", "who", name), folded(text, "")));
-  return element("div", "", head, others, step.text && folded(step.text, "output"));
+  return element("div", "", head, others, step.text && folded(step.text, "printed"));
 }
 
 function stepView(step) {
