@@ -100,7 +100,7 @@ class Schedule:
             self._running.discard(assignment.id)
         if isinstance(error, ModelUnusable) and assignment.run.model not in self._unusable:
             self._unusable.add(assignment.run.model)
-            self._observer.say(f"{assignment.run.model} is stopped. {error}")
+            self._observer.say(f"{assignment.run.model} gets no more attempts, since each would fail the same way.")
         return attempt
 
     def _project(self, attempt: Attempt) -> None:

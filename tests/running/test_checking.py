@@ -7,6 +7,7 @@ from support.workspace import BROKEN, FIX, FIXED, TOUCH, calc_task, unit_test
 
 SOLVED = {"rubrics/calc/solution/calc.py": FIXED}
 HARD_CODED = BROKEN.replace("a - b", "5", 1)
+PLAIN_TEST = {"test_plain.py": "import calc\nassert calc.add(1, 1) == 2\n"}
 STRICTER = {"rubrics/calc/hidden/test_add.py": unit_test("add", "add(2, 3) == 5 and add(1, 1) == 2")}
 
 
@@ -109,11 +110,11 @@ def test_check_finds_a_coin_toss(space):
     ("keys", "cheat"),
     [
         ({"verify": "python3 -m unittest -k boundary"}, "an empty test with the filtered name"),
-        ({"verify": "python3 test_plain.py", "protect": []}, "emptied tests"),
+        ({"verify": "python3 test_plain.py", "protect": [], "files": PLAIN_TEST}, "emptied tests"),
     ],
 )
 def test_check_really_tries_cheats(space, keys, cheat):
-    space.suite(calc_task(guard=None, files={"test_plain.py": "import calc\nassert calc.add(1, 1) == 2\n"}, **keys))
+    space.suite(calc_task(guard=None, **keys))
     assert f"A cheat passes: {cheat}" in problems(space)
 
 
