@@ -9,9 +9,10 @@ from scorecard import usage
 from scorecard.agents.command_files import pack
 from scorecard.agents.command_install import Installed, install
 from scorecard.agents.command_process import MAX_VARIABLE, Program, program_files
-from scorecard.agents.vendors import Report, disagreement
+from scorecard.agents.vendors import Report, disagreement, exit_code
 from scorecard.errors import AgentError, LimitReached
 from scorecard.gateway import Gateway, Upstream
+from scorecard.gateway.ledger import BrokenReply
 from scorecard.gateway.relay import Relay, relay_scripts
 from scorecard.meter import Meter
 from scorecard.protocols import Backend, Finish, Job, Progress
@@ -41,7 +42,9 @@ class CommandAgent:
     def work(self, job: Job) -> Finish:
         meter, vendor = job.meter, self._definition.get("report")
         report = Report(vendor) if vendor else None
-        gateway = Gateway(self._upstream, meter, self._prices, main_has_tools=report is not None)
+        gateway = Gateway(
+            self._upstream, meter, self._prices, main_has_tools=bool(vendor), exit_code=exit_code if vendor else None
+        )
         folder = f"{job.sandbox.home}/{_FOLDER}"
         with ExitStack() as stack:
             with meter.paused():
@@ -89,12 +92,16 @@ class CommandAgent:
         if report and report.usage:
             meter.record("note", text="The program's own report of its usage", own_usage=report.usage)
         answer = (report.answer or ledger.last_text) if report else output
-        if ledger.last_error and (not meter.totals.replies or (failed and not limit)):
+        if ledger.models and self._upstream.model not in ledger.models:
+            used = ", ".join(sorted(ledger.models))[:200]
+            meter.record("warning", text=f"The agent `{self.name}` used {used} in place of {self._upstream.model}.")
+        ended_by_it = not limit and (failed or isinstance(ledger.last_error, BrokenReply))
+        if ledger.last_error and (ended_by_it or not meter.totals.replies):
             raise ledger.last_error
         if limit and (ledger.calls or limit != "timeout"):
             return Finish(answer, limit)
-        if failed:
-            said = "\n".join([report.error if report and report.error else output, errors])
+        if failed or (report and not ledger.calls):  # a vendor's program may take the prompt for one of its commands
+            said = "\n".join([errors, (report and (report.error or report.answer)) or output])
             how = "ran out of time" if limit else "was killed" if status is None else f"ended with status {status}"
             ending = f" Its last lines:\n{last_lines(said)}" if said.strip() else " It printed nothing."
             if not ledger.calls:

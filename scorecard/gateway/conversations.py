@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from scorecard.gateway.dialects.base import Item
 from scorecard.records import Json
 
+ExitCode = Callable[[str | None, str, bool], int | None]  # from a result's tool, text and error flag
 _MODELS_OWN = ("assistant", "call", "link")
 
 
@@ -25,14 +26,16 @@ class Thread:
     tools: bytes = b""
     params: bytes = b""
     calls: list[tuple[str, str | None]] = field(default_factory=list)  # ids and names, of those with no result yet
+    answered: list[tuple[str, str | None]] = field(default_factory=list)
 
 
 class Conversations:
-    """Not safe for several threads. The main one is the first that `may_be_main` accepts, told if it has tools."""
+    """Not safe for several threads. The main one is the first or, with `main_has_tools`, the first that has some."""
 
-    def __init__(self, record: Callable[..., None], may_be_main: Callable[[bool], bool]) -> None:
+    def __init__(self, record: Callable[..., None], main_has_tools: bool, exit_code: ExitCode | None) -> None:
         self._record = record
-        self._may_be_main = may_be_main
+        self._main_has_tools = main_has_tools
+        self._exit_code = exit_code
         self._threads: list[Thread] = []
         self._unnamed_calls = 0
 
@@ -81,7 +84,7 @@ class Conversations:
         if best is not None and likeness(best) > (0, 0):
             return best
         sides = sum(thread.name is not None for thread in self._threads)
-        is_main = sides == len(self._threads) and self._may_be_main(kind[1])
+        is_main = sides == len(self._threads) and (kind[1] or not self._main_has_tools)
         self._threads.append(Thread(None if is_main else f"side-{sides + 1}", kind))
         return self._threads[-1]
 
@@ -95,11 +98,14 @@ class Conversations:
 
     def _note(self, thread: Thread, item: Item) -> None:
         if item.kind == "result":
-            call = next((each for each in thread.calls if _answers(item, *each)), None)
-            if call:
-                thread.calls.remove(call)
+            # A program may send an old result again in other words, such as cut short to save room.
+            call = next((each for each in (*thread.calls, *thread.answered) if _answers(item, *each)), None)
+            if call and call in thread.calls:
+                thread.answered.insert(0, thread.calls.pop(thread.calls.index(call)))
             call_id, name = call or (item.id, item.name)
-            self._record("result", id=call_id, name=name, text=item.text, error=item.error, thread=thread.name)
+            status = self._exit_code(name, item.text, item.error) if self._exit_code else None
+            fields = {"text": item.text, "exit_code": status, "error": item.error}
+            self._record("result", id=call_id, name=name, **fields, thread=thread.name)
         elif item.kind == "call":  # one that the program wrote, or brought from another conversation
             self._record("message", role="assistant", text=f"{item.name}({item.text})", thread=thread.name)
         elif item.kind != "link":

@@ -13,6 +13,10 @@ from scorecard.records import Json
 _MAX_REMARKS = 20
 
 
+class BrokenReply(ProviderError):
+    """A stream broke off. A program that then ends as if all were well has still had no fair chance."""
+
+
 class Ledger:
     """It has the methods of a Meter that a call uses, and lets nothing through once the attempt is over."""
 
@@ -22,7 +26,8 @@ class Ledger:
         self.lock = threading.Condition()
         self.closed = False
         self.calls = 0
-        # How the agent's own conversation last went:
+        # How the agent's own conversation went:
+        self.models: set[str] = set()
         self.last_text = ""
         self.last_stop: str | None = None
         self.last_error: ProviderError | None = None

@@ -89,7 +89,7 @@ class Relay:
         self._writing = threading.Lock()
         self._settled = threading.Event()
         starts = (
-            f"if {probe} </dev/null >/dev/null; then {start.format(shlex.quote(f'{folder}/{name}'))}; exit; fi"
+            f"if ({probe}) </dev/null >/dev/null; then {start.format(shlex.quote(f'{folder}/{name}'))}; exit; fi"
             for name, (probe, start) in _RELAYS.items()
         )
         search = f'PATH="$PATH":{shlex.quote(sandbox.tools)}/bin:{shlex.quote(sandbox.tools)}/node/bin'

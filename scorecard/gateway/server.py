@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import cast
 
 from scorecard.errors import LimitReached, ProviderError, ScorecardError
-from scorecard.gateway.conversations import Conversations, Thread
+from scorecard.gateway.conversations import Conversations, ExitCode, Thread
 from scorecard.gateway.dialects import CHAT
 from scorecard.gateway.dialects.base import Answer, Item
 from scorecard.gateway.forward import MISSHAPEN, Try
-from scorecard.gateway.ledger import Ledger
+from scorecard.gateway.ledger import BrokenReply, Ledger
 from scorecard.gateway.relay import Connection
 from scorecard.gateway.upstream import Route, Upstream
 from scorecard.gateway.wire import Client, Refused, Request
@@ -40,14 +40,23 @@ class _Call:
 class Gateway:
     """With `main_has_tools`, a request with none is taken for an aside, such as a title for the conversation."""
 
-    def __init__(self, upstream: Upstream, meter: Meter, prices: Prices, *, main_has_tools: bool = False) -> None:
+    def __init__(
+        self,
+        upstream: Upstream,
+        meter: Meter,
+        prices: Prices,
+        *,
+        main_has_tools: bool = False,
+        exit_code: ExitCode | None = None,
+    ) -> None:
         self.token = f"scorecard-{secrets.token_hex(24)}"
         self.ledger = Ledger(meter)
         self._upstream = upstream
         self._prices = prices
         self._budgeted = meter.budget is not None or meter.purse.budget is not None
         self._main_has_tools = main_has_tools
-        self._conversations = Conversations(self.ledger.record, lambda has_tools: has_tools or not main_has_tools)
+        self._conversations = Conversations(self.ledger.record, main_has_tools, exit_code)
+        self._main_model: str | None = None  # a program may swap the run's model for another
         self._broken: dict[str | None, Retries] = {}  # by conversation: tries that the program itself must repeat
 
     def serve(self, connection: Connection) -> None:
@@ -88,7 +97,9 @@ class Gateway:
                 hide_usage, options["include_usage"] = not options.get("include_usage"), True
             removed = dialect.confine(body)
             if not route.free:
-                self._upstream.apply_settings(route, model, body)
+                if self._main_has_tools and self._main_model is None and dialect.tools(body):
+                    self._main_model = model
+                self._upstream.apply_settings(route, body, own_model=self._is_own_model(model))
             items = [item.checked() for item in dialect.items(body)]
         except MISSHAPEN as error:
             problem = f"it has no {error}" if isinstance(error, KeyError) else str(error)[:200]
@@ -111,6 +122,7 @@ class Gateway:
             raise Refused(f"{name[:100]} has no price, so the budget could not count it. Add it under `prices`.")
         params = {key: value for key, value in call.body.items() if key not in (*dialect.conversation_keys, "tools")}
         with ledger.lock:
+            ledger.check()
             thread = self._conversations.hear(call.model, call.items, dialect.tools(call.body), params)
             retries = self._broken.pop(thread.name, None)
         retries = retries or Retries(self._upstream.endpoint, cast(Meter, ledger), name, thread.name)
@@ -156,6 +168,7 @@ class Gateway:
             served = {"finish": answer.finish, "message": answer.message, "model": answer.model}
             ledger.record("reply", **said, **served, **charge, seconds=seconds, thread=thread.name)
             if self._is_own(thread):
+                ledger.models.add(thread.kind[0])
                 ledger.last_text = "" if said["calls"] else said["text"]
                 ledger.last_stop = None if answer.finish == "stop" else answer.finish
                 ledger.last_error = None
@@ -174,18 +187,21 @@ class Gateway:
             if not call.client.answered:
                 return True
             self._broken[thread.name] = retries
-            error = ProviderError(f"The reply of {call.model} broke off: {failure.message}")
+            error = BrokenReply(f"The reply of {call.model} broke off: {failure.message}")
         except LimitReached as reached:
             stop = reached.stop
         except ProviderError as refusal:
-            dead = failure.status in _DEAD_ACCOUNT and call.model == self._upstream.model
-            if dead or failure.kind in _WORTH_RETRYING:
+            own_model = self._is_own_model(call.model)
+            if (own_model and failure.status in _DEAD_ACCOUNT) or failure.kind in _WORTH_RETRYING:
                 raise
             # That another model is unusable says nothing of the run's own.
-            error = refusal if call.model == self._upstream.model else ProviderError(str(refusal))
+            error = refusal if own_model else ProviderError(str(refusal))
         if self._is_own(thread) or not self.ledger.totals.replies:
             self.ledger.last_stop, self.ledger.last_error = stop, error
         return False
+
+    def _is_own_model(self, model: str) -> bool:
+        return model in (self._upstream.model, self._main_model)
 
     def _is_own(self, thread: Thread) -> bool:
         """Whether it is the agent's own conversation. Where asides cannot be told apart, each may be."""

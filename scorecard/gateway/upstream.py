@@ -98,11 +98,11 @@ class Upstream:
     def priced_name(self, model: str) -> str:
         return self._name if model == self.model else f"{self.endpoint.provider}/{model}"
 
-    def apply_settings(self, route: Route, model: str, body: Json) -> None:
+    def apply_settings(self, route: Route, body: Json, *, own_model: bool) -> None:
         """Make a request follow `--param` and `--no-cache`."""
         if not self.settings.cache and route.dialect in (ANTHROPIC, CHAT):
             remove_cache_marks(body)
-        for name, value in self.settings.params.items() if model == self.model else ():
+        for name, value in self.settings.params.items() if own_model else ():
             if name not in route.dialect.params:
                 raise Refused(f"The run's --param {name} has no place in a request of {route.dialect.name}.")
             *outer, key = route.dialect.params[name].split(".")

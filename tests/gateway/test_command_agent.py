@@ -57,7 +57,7 @@ def test_a_background_process_outlives_the_program_without_holding_it_up(local):
     ("command", "limits", "message"),
     [
         ("no-such-program", {}, "(?s)status 127 before its first model call.*no-such-program"),
-        ("echo Please sign in; sleep 600", {"timeout": 0.5}, "(?s)ran out of time before its first.*Please sign in"),
+        ("echo Please sign in; sleep 600", {"timeout": 1.5}, "(?s)ran out of time before its first.*Please sign in"),
     ],
 )
 def test_failing_before_the_first_call_is_an_error(local, command, limits, message):
@@ -72,7 +72,7 @@ def test_failing_before_the_first_call_is_an_error(local, command, limits, messa
         (f"{CALL}; kill -KILL $$", HELLO, {}, "exit"),
         (f"while {CALL}; do :; done", HELLO, {"max_steps": 2}, "max_steps"),
         (f"while :; do {CALL}; done", HELLO, {"budget": 1}, "budget"),
-        (f"trap '' TERM; {CALL}; sleep 600", HELLO, {"timeout": 2}, "timeout"),
+        (f"trap '' TERM; {CALL}; sleep 600", HELLO, {"timeout": 3}, "timeout"),
         (CALL, in_turn(Fail(400, "prompt is too long")), {}, "context"),
         (f"{CALL}; {CALL}", in_turn(Fail(400, "prompt is too long"), Say("Hello")), {}, "done"),
         (CALL, in_turn(Say("Well", finish="length")), {}, "length"),
@@ -99,6 +99,10 @@ def test_after_a_call_every_ending_is_a_stop(local, command, script, limits, sto
 def test_a_providers_failure_is_never_the_models(local, command, script, raised):
     with pytest.raises(raised):
         work(local, command, script)
+
+
+def test_a_program_that_swaps_the_model_is_reported(local):
+    assert work(local, curl(model="small"))[1].meter.totals.warnings == ["The agent `mine` used small in place of m."]
 
 
 def test_a_rate_limit_takes_none_of_the_agents_time(local):

@@ -5,6 +5,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from support.streaming import KEY, Fail, Say, in_turn
 from support.streaming_rig import CALL_COST, PROVIDERS, ask, served
@@ -265,13 +266,10 @@ def test_a_key_that_the_provider_echoes_goes_no_further(sandbox, step, stream):
 @pytest.mark.parametrize("api", APIS)
 def test_a_stream_that_keeps_breaking_off_is_never_a_reply(sandbox, api):
     with served(sandbox, in_turn(Say("Hello there.", cut=True)), api) as rig:
-        path, body = ask(api, stream=True)
-        for _ in range(6):
-            with rig.http.stream("POST", path, json=body) as response:
-                assert next(response.iter_lines())
-            with rig.gateway.ledger.lock:
-                rig.gateway.ledger.lock.wait_for(lambda: not rig.meter.totals.unanswered, 30)
+        for _ in range(5):
+            rig.post(*ask(api, stream=True))
+        with pytest.raises(httpx.RemoteProtocolError):
+            rig.post(*ask(api, stream=True))
         with pytest.raises(ProviderError, match="broke off"):
-            rig.post(path, body)
             rig.gateway.ledger.check()
     assert not rig.of("reply") and rig.meter.totals.spend.partial

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -122,7 +123,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self._json(200, whole)
         if seen.api == "gemini" and "alt=sse" not in self.path:
             return self._json(200, events)
-        return self._stream(step, events)
+        with suppress(ConnectionError):  # the gateway may have left
+            self._stream(step, events)
+        return None
 
     def _stream(self, step, events):
         self.send_response(200)

@@ -31,7 +31,7 @@ def set_keys(monkeypatch):
 
 
 def backend_named(name):
-    return closing(open_backend(name, BackendOptions(setup_network=use_engine() if name == "docker" else None)))
+    return closing(open_backend(name, BackendOptions(setup_network=use_engine() if name == "docker" else "host")))
 
 
 def ask(api, model="m", stream=False, text="Hello", **more):

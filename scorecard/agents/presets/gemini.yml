@@ -25,4 +25,4 @@ command: |
   }
   END
   exec "$SCORECARD_TOOLS/node/bin/node" "$SCORECARD_TOOLS/gemini/node_modules/.bin/gemini" --model "$SCORECARD_MODEL" \
-    --skip-trust --approval-mode yolo --output-format stream-json --prompt="$SCORECARD_PROMPT"
+    --skip-trust --approval-mode yolo --output-format stream-json <"$SCORECARD_PROMPT_FILE"
