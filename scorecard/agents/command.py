@@ -105,6 +105,8 @@ class CommandAgent:
             how = "ran out of time" if limit else "was killed" if status is None else f"ended with status {status}"
             ending = f" Its last lines:\n{last_lines(said)}" if said.strip() else " It printed nothing."
             if not ledger.calls:
+                if self._definition.get("files") and "SCORECARD_TOOLS" not in self._definition["command"]:
+                    ending += "\nIts `files` are in $SCORECARD_TOOLS, and not in the task's folder."
                 raise AgentError(f"The agent `{self.name}` {how} before its first model call.{ending}")
             meter.record("note", text=f"The program {how}.{ending}", exit_code=status)
             return Finish(answer, ledger.last_stop or "exit")

@@ -13,8 +13,8 @@ from scorecard.records import Json
 _MAX_REMARKS = 20
 
 
-class BrokenReply(ProviderError):
-    """A stream broke off. A program that then ends as if all were well has still had no fair chance."""
+class Unanswered(ProviderError):
+    """A call failed in passing, or broke off. A program that ends there, even with 0, has had no fair chance."""
 
 
 class Ledger:

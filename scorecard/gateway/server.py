@@ -13,7 +13,7 @@ from scorecard.gateway.conversations import Conversations, ExitCode, Thread
 from scorecard.gateway.dialects import CHAT
 from scorecard.gateway.dialects.base import Answer, Item
 from scorecard.gateway.forward import MISSHAPEN, Try
-from scorecard.gateway.ledger import BrokenReply, Ledger
+from scorecard.gateway.ledger import Ledger, Unanswered
 from scorecard.gateway.relay import Connection
 from scorecard.gateway.upstream import Route, Upstream
 from scorecard.gateway.wire import Client, Refused, Request
@@ -182,12 +182,14 @@ class Gateway:
     def _failed(self, call: _Call, thread: Thread, failure: Failure, charge: Json, retries: Retries) -> bool:
         """Record a failure, and say whether to try again. If not, the program is told, and may find a way round."""
         stop, error = None, None
+        counts = self._is_own(thread) or not self.ledger.totals.replies
+        if counts and failure.kind in _WORTH_RETRYING:  # the program may give up before we do
+            self.ledger.last_error = Unanswered(f"{call.model} gave no whole reply: {failure.message}")
         try:
             retries.failed(failure, **charge)
-            if not call.client.answered:
-                return True
-            self._broken[thread.name] = retries
-            error = BrokenReply(f"The reply of {call.model} broke off: {failure.message}")
+            if call.client.answered:
+                self._broken[thread.name] = retries
+            return not call.client.answered
         except LimitReached as reached:
             stop = reached.stop
         except ProviderError as refusal:
@@ -196,7 +198,7 @@ class Gateway:
                 raise
             # That another model is unusable says nothing of the run's own.
             error = refusal if own_model else ProviderError(str(refusal))
-        if self._is_own(thread) or not self.ledger.totals.replies:
+        if counts:
             self.ledger.last_stop, self.ledger.last_error = stop, error
         return False
 
