@@ -82,10 +82,12 @@ def report_command(
 
 @command("compare")
 @click.argument("runs", metavar="[RUN]...", nargs=-1)
+@click.option("--last", type=click.IntRange(2), metavar="N", help="The N newest runs, in place of names.  [default: 2]")
 @click.option("--fail-if-worse", is_flag=True, help="Exit 1 if the test puts a later run behind the first.")
 @_output_options
 def compare_command(
     runs: tuple[str, ...],
+    last: int | None,
     fail_if_worse: bool,
     format: str | None,
     output: str | None,
@@ -95,7 +97,7 @@ def compare_command(
 ) -> int:
     """Set runs side by side, and say which is ahead.
 
-    With one RUN, it is compared with the latest. With none, the last two are compared.
+    A single RUN is compared with the latest.
     """
     from scorecard.report import gates
     from scorecard.report.comparison import compare
@@ -103,17 +105,20 @@ def compare_command(
 
     format = _choose_format(format, output, as_json)
     archive = open_archive(suite, results)
-    found = [RunResult.read(archive, run) for run in _runs_to_compare(archive, runs)]
+    found = [RunResult.read(archive, run) for run in _runs_to_compare(archive, runs, last)]
     _write(_json(compare(found).to_json()) if format == "json" else _render(archive, found, format, output), output)
     return _gate(gates.worse_than_first(compare(found)), found) if fail_if_worse else 0
 
 
-def _runs_to_compare(archive: Archive, names: Sequence[str]) -> list[Run]:
-    runs = [archive.find_run(name) for name in names]
-    if len(runs) < 2:
-        runs = [*(runs or archive.runs()[-2:-1]), archive.find_run("latest")]
-        if len({run.id for run in runs}) < 2:
-            raise UsageError(f"Name two runs to compare. For {runs[0].id} alone, use `scorecard report`.")
+def _runs_to_compare(archive: Archive, names: Sequence[str], last: int | None) -> list[Run]:
+    if names and last:
+        raise UsageError("Name runs or give --last, but not both.")
+    if len(names) > 1:
+        return [archive.find_run(name) for name in names]
+    latest = archive.find_run("latest")
+    runs = [archive.find_run(names[0]), latest] if names else archive.runs()[-(last or 2) :]
+    if len({run.id for run in runs}) < 2:
+        raise UsageError(f"Name two runs to compare. For {latest.id} alone, use `scorecard report`.")
     return runs
 
 

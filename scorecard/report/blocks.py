@@ -68,6 +68,10 @@ class Table:
         kept = [index for index in range(len(self.layout)) if any(row[index] for row in self.rows)]
         return self.columns(kept or [0])
 
+    def transposed(self, corner: str) -> Table:
+        first, *rest = zip(self.headers, *self.rows, strict=True)
+        return Table([corner, *map(plain, first[1:])], rest, "w" * len(first))
+
     def columns(self, kept: Sequence[int]) -> Table:
         return Table(
             [self.headers[index] for index in kept] if self.headers else (),

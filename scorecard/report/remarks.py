@@ -64,18 +64,18 @@ def task_remark(result: RunResult, task: str) -> str:
     )
 
 
-def named(attempt_ids: Sequence[str]) -> list[Span]:
-    shown = joined(", ", (Span(each, "attempt") for each in attempt_ids[:_MOST_EXAMPLES]))
-    more = len(attempt_ids) - _MOST_EXAMPLES
+def named(attempt_ids: Sequence[str], most: int = _MOST_EXAMPLES) -> list[Span]:
+    shown = joined(", ", (Span(each, "attempt") for each in attempt_ids[:most]))
+    more = len(attempt_ids) - most
     return line(shown, f" and {more:,} more" if more > 0 else "")
 
 
-def pattern_line(pattern: Pattern) -> list[Span]:
+def pattern_line(pattern: Pattern, examples: int = 2) -> list[Span]:
     pieces = re.split(r"`(scorecard [a-z]+)`", pattern.advice)
     advice = [Span(piece, "code" if index % 2 else "") for index, piece in enumerate(pieces)]
-    examples = line(" Open ", named(pattern.attempts), ".") if pattern.attempts else ""
+    to_open = line(" Open ", named(pattern.attempts, examples), ".") if pattern.attempts else ""
     hint = " (a hint, as chance often gives it)" if pattern.name in _OFTEN_BY_CHANCE else ""
-    return line(Span(pattern.name, "strong"), f"{hint}: {pattern.evidence} ", advice, examples)
+    return line(Span(pattern.name, "strong"), f"{hint}: {pattern.evidence} ", advice, to_open)
 
 
 def grading(result: RunResult) -> list[Line]:

@@ -165,16 +165,16 @@ def pairs(comparison: Comparison) -> Table:
         verdict = Span("can't tell", "dim") if pair.verdict == "cant_tell" else Span("ahead", "strong")
         gap = NONE if pair.diff is None else f"{abs(pair.diff) * 100:+.0f}"
         p_value = NONE if pair.p_value is None else p_text(pair.p_value).removeprefix("p ").removeprefix("= ")
-        remark = line(verdict, f", by {pair.carried_by} alone" if pair.carried_by else "")
+        remark = line(verdict, f", carried by {pair.carried_by}" if pair.carried_by else "")
         rows.append([comparison.name(first), comparison.name(second), f"{pair.tasks:,}", gap, p_value, remark])
     if more := len(comparison.pairs) - len(shown):
         rows.append([f"{more:,} more in --json", "", "", "", "", ""])
     return Table(["run", "against", "tasks", "points", "Holm p", "verdict"], rows, "wwrrrw")
 
 
-def patterns(comparison: Comparison) -> list[Line]:
+def patterns(comparison: Comparison, examples: int = 2) -> list[Line]:
     named = zip(comparison.names, comparison.patterns, strict=True)
-    return [line(f"{name}, ", remarks.pattern_line(pattern)) for name, found in named for pattern in found]
+    return [line(f"{name}, ", remarks.pattern_line(pattern, examples)) for name, found in named for pattern in found]
 
 
 def each_run(comparison: Comparison, remark: Callable[[RunResult], list[Line]]) -> list[Line]:
@@ -195,5 +195,8 @@ def _next_steps(archive: Archive, comparison: Comparison) -> Iterator[tuple[str,
             yield f"Complete {name}:", remarks.command(archive, "run", "--resume", result.id)
     if pending := sum(result.counts["pending"] for result in results):
         yield f"Grade the {count(pending, 'pending answer')}:", remarks.command(archive, "grade")
-    words = ["compare", *(result.id for result in results), "--output", "compare.html"]
+    ids = [result.id for result in results]
+    if len(ids) > 2 and ids == [run.id for run in archive.runs()[-len(ids) :]]:
+        ids = ["--last", str(len(ids))]
+    words = ["compare", *ids, "--output", "compare.html"]
     yield "Read their attempts side by side in a browser:", remarks.command(archive, *words)

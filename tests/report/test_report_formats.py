@@ -93,6 +93,7 @@ def test_the_suffix_picks_the_format(space, archive, name, start):
         (["report", "--fail-under", "80"], "Did you mean 80%?"),
         *((["report", "--fail-under", rate], "0.8 or 80%") for rate in ("", "nan", "inf", "-1", "120%", "high")),
         (["compare"], "Name two runs"),
+        (["compare", "latest", "--last", "2"], "not both"),
         (["compare", "latest", "scripted"], "named twice"),
     ],
 )

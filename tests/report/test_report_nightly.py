@@ -88,6 +88,7 @@ def test_a_good_night_then_one_worse_than_the_baseline(project, tmp_path_factory
     assert "compare.html" in uploaded
 
 
+@pytest.mark.slow
 def test_a_night_of_errors_fails_and_is_still_reported(project, tmp_path_factory):
     project("install", "ci", *project.provider.flags(), "--repeat", "1", status=0)
     project.provider.script = Http(500)

@@ -124,13 +124,23 @@ def test_a_comparison_sets_two_attempts_side_by_side(visit, archive):
 
 
 def test_three_runs_get_charts_over_time(visit, archive):
-    names = [add_run(archive, {"fix-01": letters}).id for letters in ("PP", "PF", "FF")]
-    page = visit(f"compare {' '.join(names)}")
+    for letters in ("FP", "PP", "PF", "FF"):
+        add_run(archive, {"fix-01": letters})
+    page = visit("compare --last 3")
     points = page.get_by_role("img", name="Fix rate over time").locator("circle").all()
     first, second, third = (point.bounding_box() for point in points)
     assert first["x"] < second["x"] < third["x"]
     assert first["y"] < second["y"] < third["y"]
     expect(page.get_by_role("img", name="Cost of an attempt over time").locator(".link")).to_have_count(2)
+
+
+def test_a_month_of_nightly_runs_fits_the_page(visit, archive):
+    for _ in range(30):
+        add_run(archive, {"fix-01": "P"}, talk={"steps": 0})
+    page = visit("compare --last 30")
+    expect(page.get_by_role("img", name="Fix rate over time").locator("circle")).to_have_count(30)
+    expect(page.locator(".tall tbody tr")).to_have_count(30)
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
 
 
 def test_hostile_text_is_shown_literally(visit, archive):

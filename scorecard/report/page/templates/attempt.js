@@ -20,8 +20,8 @@ function folded(text, className, most = 12) {
   const lines = text.replace(/\n$/, "").split("\n");
   const half = most / 2;
   const width = half * 160;
-  if (lines.length <= most + 2 && text.length <= 3 * width) return element("div", className, element("pre", "", lines.join("\n")));
-  const label = lines.length > most + 2 ? `Show all ${lines.length.toLocaleString("en")} lines` : "Show it all";
+  if (lines.length <= most + 5 && text.length <= 3 * width) return element("div", className, element("pre", "", lines.join("\n")));
+  const label = lines.length > most + 5 ? `Show all ${lines.length.toLocaleString("en")} lines` : "Show it all";
   const box = element("div", className, element("pre", "", lines.slice(0, half).join("\n").slice(0, width)));
   const unfold = () => {
     box.replaceChildren(element("pre", "", text));
@@ -46,10 +46,10 @@ function callView(step) {
   return element("div", "", head, others, step.text && folded(step.text, "printed"));
 }
 
-function stepView(step) {
+function stepView(step, paired) {
   const who = SPEAKERS[step.kind] + (step.thread ? ` (${step.thread})` : "");
   const view = step.kind === "call" ? callView(step)
-    : ["system", "config", "reasoning"].includes(step.kind)
+    : ["system", "config", "reasoning", paired && "user"].includes(step.kind)
       ? element("details", "", element("summary", "who", who), element("pre", "", step.text))
       : element("div", "", element("div", "who", who), element("p", "prose", step.text));
   view.className = `step ${step.kind}${step.thread ? " side" : ""}`;
@@ -57,11 +57,17 @@ function stepView(step) {
 }
 
 function factsView(facts) {
-  return element("dl", "facts", facts.map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value))));
+  return element("dl", "facts", facts.map(([name, value]) => element("div", "", element("dt", "", name), element("dd", value === "unknown" ? "dim" : "", value))));
 }
 
 function tags(names) {
   return (names ?? []).map((name) => element("span", "tag", name));
+}
+
+// A check's explanation puts names between backticks. An error's or a person's is another's text, and stays as it is.
+function explanationView({ explanation, outcome, flags }) {
+  if (outcome === "error" || flags.includes("overruled")) return element("p", "prose", explanation);
+  return element("p", "prose", explanation.split(/`([^`\n]+)`/).map((part, index) => index % 2 ? element("code", "", part) : part));
 }
 
 function verdictView(attempt) {
@@ -69,7 +75,7 @@ function verdictView(attempt) {
   return [
     element("div", "verdict", element("span", `cell ${kind}`, mark), element("strong", "", attempt.outcome),
       attempt.reason && element("code", "", attempt.reason), tags(attempt.flags), attempt.baseline && tags(["baseline, no model"])),
-    attempt.explanation && element("p", "prose", attempt.explanation),
+    attempt.explanation && explanationView(attempt),
     ...attempt.warnings.map((text) => element("p", "caveat", text)),
     ...attempt.history.map((entry) =>
       element("div", "history", element("p", "", entry.what), tags(entry.tags), entry.note && element("p", "prose dim", entry.note))),
@@ -100,7 +106,7 @@ const nothing = (text) => element("p", "dim", text);
 
 const PARTS = {
   Verdict: verdictView,
-  Conversation: (attempt) => attempt.steps.length ? attempt.steps.map(stepView) : [nothing("No transcript.")],
+  Conversation: ({ steps }, paired) => steps.length ? steps.map((step) => stepView(step, paired)) : [nothing("No transcript.")],
   Changes: (attempt) => [attempt.patch ? diffView(attempt.patch) : nothing("No changes are stored.")],
   "Verify log": (attempt) => [attempt.log ? folded(attempt.log, "listing log", 80) : nothing("No log is stored.")],
 };
@@ -113,7 +119,7 @@ function attemptName(attempt) {
 function attemptSections(attempts) {
   const sections = Object.entries(PARTS).map(([name, view], index) => {
     const panes = attempts.map((attempt) =>
-      element("div", "pane", attempts.length > 1 && element("div", "pane-name", attemptName(attempt)), view(attempt)));
+      element("div", "pane", attempts.length > 1 && element("div", "pane-name", attemptName(attempt)), view(attempt, attempts.length > 1)));
     return element("section", "", index > 0 && element("h3", "", name), element("div", "panes", panes));
   });
   const command = element("code", "", `scorecard show ${attempts[0].id}`);
