@@ -168,7 +168,7 @@ def toolchain_for(task: Task, source: Tree, store: Store, *, needs_image: bool) 
         project = _Project(source, store, commands, default_image)
         setup = " && ".join(filter(None, (_TABLE[name].setup(project) for name in names or ["python"])))
     elif re.search(r"\bpip3? install\b", task.setup) and not re.search(r"venv|virtualenv|--user|--target", task.setup):
-        setup = f"{_VENV} --system-site-packages\n{task.setup}"  # or pip would write where nothing is kept
+        setup = f"{_VENV} --system-site-packages; {task.setup}"  # or pip would write where nothing is kept
     else:
         setup = task.setup.strip() and task.setup
     variables = _QUIET | (_AFTER_SETUP if setup else {})
