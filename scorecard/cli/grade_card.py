@@ -112,4 +112,4 @@ def _answer_lines(sheet: Sheet) -> list[Line]:
     if not marked:
         return lines
     warning = Line(Text("Not found in the sandbox or in any tool result:", "bold red"), "! ")
-    return [warning, *(Line(safe(text, "red"), "!   ") for text in marked), BLANK, *lines]
+    return [warning, *(Line(safe(f"- {text}", "red"), "! ", 2) for text in marked), BLANK, *lines]

@@ -32,6 +32,7 @@ KEYS = {
     "q": "quit; every finished grade is already saved",
 }
 _ALIASES = {"j": "down", "k": "up", " ": "pagedown", "g": "home", "G": "end", "right": "s", "left": "b", "eof": "q"}
+_TALL = 30
 _SCROLLING = ("up", "down", "pageup", "pagedown", "home", "end")
 
 
@@ -206,7 +207,8 @@ class GradeScreen:
             self._typed += key
 
     def _rows(self, width: int, height: int) -> list[Text]:
-        card, room = self._card, max(height - 3, 1)
+        rule = [Text("─" * width, "dim")] if height >= _TALL else []
+        card, room = self._card, max(height - 3 - len(rule), 1)
         body: list[Text] = []
         if self._page:
             body = draw_columns([[self._page]], self._page, width, room)
@@ -217,7 +219,7 @@ class GradeScreen:
             scores = Text.assemble(scores, " " * spare, self._message)
         elif self._message:
             footer = self._message
-        rows = [self._header(width), *body, scores, footer]
+        rows = [self._header(width), *body, *rule, scores, footer]
         for row in rows:
             row.truncate(width, overflow="ellipsis")
         return rows[:height]

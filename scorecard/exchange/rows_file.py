@@ -67,7 +67,7 @@ def read_rows(path: Path) -> list[Row]:
 
 def _values(text: str, path: Path) -> Iterator[Any]:
     """The rows of an array, of JSON Lines, or of several of either end to end."""
-    decoder, space = json.JSONDecoder(), re.compile(r"[\s,\ufeff\x1a]*")
+    decoder, space = json.JSONDecoder(parse_constant=_constant), re.compile(r"[\s,\ufeff\x1a]*")
     position = read = 0
     while (position := space.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         try:
@@ -83,6 +83,11 @@ def _values(text: str, path: Path) -> Iterator[Any]:
         for row in value if isinstance(value, list) else [value]:
             read += 1
             yield row
+
+
+def _constant(name: str) -> float | None:
+    """Python and pandas write NaN for a number that is missing."""
+    return None if name == "NaN" else float(name)
 
 
 def _row(number: int, value: Any) -> tuple[Row | None, list[str]]:

@@ -33,18 +33,31 @@ def hider(names: Iterable[str]) -> Callable[[str], str]:
 
 def blind_events(events: Iterable[Json], hide: Callable[[str], str]) -> Iterator[Json]:
     """What was said and done. System prompts, reasoning, ids, usage and timing all differ by maker, so none is kept."""
-    threads: dict[str, str] = {}
+    threads: dict[object, str] = {}
+    calls: dict[object, str] = {}
+
+    def numbered(known: dict[object, str], name: object) -> str:
+        return known.setdefault(str(name), str(len(known) + 1))
+
     for event in events:
         kept: Json = {"type": event.get("type"), "text": hide(str(event.get("text") or ""))}
         if event.get("type") == "reply":
             kept["calls"] = [
-                {"name": hide(str(call.get("name")).lower()), "arguments": hide(str(call.get("arguments") or ""))}
+                {
+                    "id": numbered(calls, call.get("id")),
+                    "name": hide(str(call.get("name")).lower()),
+                    "arguments": hide(str(call.get("arguments") or "")),
+                }
                 for call in event.get("calls") or ()
             ]
         elif event.get("type") == "result":
-            kept |= {"exit_code": event.get("exit_code"), "error": bool(event.get("error"))}
+            kept |= {
+                "id": numbered(calls, event.get("id")),
+                "exit_code": event.get("exit_code"),
+                "error": bool(event.get("error")),
+            }
         else:
             continue
         if event.get("thread") is not None:
-            kept["thread"] = threads.setdefault(str(event["thread"]), str(len(threads) + 1))
+            kept["thread"] = numbered(threads, event["thread"])
         yield kept

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-_FENCED = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*([\w+-]*)[^\n]*\n(.*?)(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
+_FENCED = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[^\n]*+\n(.*?)(?:^[ \t]*\1|\Z)", re.MULTILINE | re.DOTALL)
 _SET_OFF = re.compile(r"^(?: {4}|\t| *>)(?![ \t]*(?:[-*+]|[0-9]+[.)]) )[ \t>]*(.*)$", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\**\s+(?=[A-Z`*\"(])|\n(?=[ \t]*(?:[-*+|]|[0-9]+[.)]) )")
 _HEADING = re.compile(r"#{1,6} [^\n]*|\*\*[^*\n]{1,80}\*\*|[^\n.]{1,40}:$", re.MULTILINE)
@@ -57,6 +57,7 @@ _CLAIM_BEFORE = re.compile(
 _CLAIM_AFTER = re.compile(rf" {_KINDS}\b")
 _VERB = re.compile(r"(?:, which)? (?:is|are|was|has|[a-z]{2,}[^s\W]s|[a-z]{2,}ed)\b")
 _LONGEST_SENTENCE = 4000
+_LONGEST_ANSWER = 100_000  # a model that loops can write megabytes
 _MOST_CLAIMS = 500
 
 
@@ -74,7 +75,7 @@ Need = tuple[str, ...]  # words that must all stand on one line
 def unfounded(answer: str, evidence: Iterable[str]) -> list[Mark]:
     """The answer's claims that no piece of evidence bears out. The evidence is read once, and only as far as needed."""
     claims: dict[Mark, list[Need]] = {}
-    for mark, needs in _claims(answer.replace("\r\n", "\n")):
+    for mark, needs in _claims(answer[:_LONGEST_ANSWER].replace("\r\n", "\n")):
         if len(claims) < _MOST_CLAIMS:
             claims.setdefault(mark, needs)
     unmet = {need for needs in claims.values() for need in needs}

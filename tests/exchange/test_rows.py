@@ -65,7 +65,7 @@ def test_rows_as_people_save_them(data):
 
 
 def test_what_a_row_does_not_say_is_null():
-    bring(ROWS)
+    bring([row(cost_usd=float("nan")), *ROWS[1:]])
     report = invoke_json("report")
     first = report["attempts"][0]
     assert (first["turns"], first["cost_usd"], first["stimulus"], set(first["tokens"].values())) == (None,) * 3 + (
@@ -114,7 +114,7 @@ def test_older_token_names(fields, buckets):
         (row(rep=True), "`rep` is true"),
         (row(rep=10**400), "`rep` is 1000"),
         (row(rep=3, outcome="maybe"), '`outcome` is "maybe"'),
-        (row(rep=3, elapsed_s=float("nan")), "`elapsed_s` is NaN"),
+        (row(rep=3, elapsed_s=float("inf")), "`elapsed_s` is Infinity"),
         (row(rep=3, model=None), "`model` is null"),
         (row(rep=3, tokens={"input": -1}), "`tokens` is"),
         (row(rep=3, outputTokens="many"), "`outputTokens` is"),

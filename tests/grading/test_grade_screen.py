@@ -76,7 +76,7 @@ def test_long_text_scrolls_and_the_layout_follows_the_size(archive):
 def test_hostile_text_is_shown_and_a_paste_scores_nothing(archive):
     add(archive, answer=f"{HOSTILE}\x1b]0;title\x07\n\nThe `made_up` setting is off.")
     with Screen("grade", size=(200, 40)) as screen:
-        screen.wait_for("[/x] <img src=x", r"\x1b[31m", "1 not found", "!   made_up")
+        screen.wait_for("[/x] <img src=x", r"\x1b[31m", "1 not found", "! - made_up")
         screen.press("\x1b[200~222\x1b[201~n\x1b[200~two\nlines\x1b[201~\r", "note: two lines", ">mechanism")
         assert screen.finish("q") == 0
     assert grades(archive) == []

@@ -60,7 +60,7 @@ def test_a_sub_agent_and_broken_arguments_are_shown(archive):
         "┃ sub-agent 1",
         "┃   It is in calc.py.",
         "{no",
-        "┌ call 2\n  │ That is not JSON.",
+        "┌ edit\n  │ That is not JSON.",
         "failed: overloaded",
     ):
         assert part in shown

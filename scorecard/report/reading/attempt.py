@@ -132,7 +132,7 @@ def _history(attempt: Attempt) -> Iterator[Line]:
     """Every verdict in the order given, with the one that counts marked."""
     later: list[Grade | Verification] = [*attempt.verifications, *attempt.grades]
     deciding = deciding_grade(attempt) or (attempt.verifications[-1] if attempt.verifications else None)
-    first = "imported" if attempt.imported else "verified in the run"
+    first = "imported" if attempt.imported else "the first verdict"
     yield _entry(attempt.started, str(attempt.original_outcome), first, deciding is None)
     for verdict in sorted(later, key=lambda verdict: verdict.at):
         if isinstance(verdict, Verification):

@@ -26,7 +26,7 @@ def conversation(events: Iterable[Json], *, full: bool = False) -> Iterator[Line
         if event.get("type") == "reply":
             steps[thread] += 1
             calls = event.get("calls") or []
-            waiting[thread] = {str(c.get("id")): f"call {n}" for n, c in enumerate(calls, 1) if len(calls) > 1}
+            waiting[thread] = {str(call.get("id")): _headline(call) for call in calls if len(calls) > 1}
             lines = _reply(event, steps[thread], full)
         elif event.get("type") == "result":
             lines = _result(event, waiting.get(thread, {}).get(str(event["id"])) if "id" in event else None, full)
@@ -44,7 +44,7 @@ def conversation(events: Iterable[Json], *, full: bool = False) -> Iterator[Line
 def _reply(event: Json, step: int, full: bool) -> list[Line]:
     total, finish = (event.get("tokens") or {}).get("total"), event.get("finish")
     facts = [
-        f"at {duration(event['t'])}" if event.get("t") is not None else "",
+        duration(event["seconds"]) if event.get("seconds") is not None else "",
         f"{total:,} tokens" if total is not None else "",
         money(event["cost_usd"]) if event.get("cost_usd") is not None else "",
         {"length": "cut off at the output limit", "refusal": "refused"}.get(str(finish), ""),
@@ -89,6 +89,10 @@ def _call(name: str, written: object, full: bool) -> list[Line]:
     return lines
 
 
+def _headline(call: Json) -> str:
+    return _call(str(call.get("name")), call.get("arguments"), False)[0].text.plain[2:72]
+
+
 def _result(event: Json, which: str | None, full: bool) -> list[Line]:
     text = str((full and event.get("output")) or event.get("text") or "")
     lines = folded(text, full, gutter=_OUTPUT) if text.strip() else [Line(Text("(no output)", "dim"), _OUTPUT)]
@@ -107,7 +111,11 @@ def _aside(event: Json, full: bool) -> list[Line]:
     kind, text = event.get("type"), str(event.get("text") or "")
     if kind == "message":
         role = str(event.get("role"))
-        body = folded(text, full, "dim", "  ") if role == "system" else folded(text, full or len(text) < 4000, "", "  ")
+        body = folded(text, full, gutter="  ")
+        if role == "system":  # it is the same in every attempt
+            body = folded(text, full, "dim", "  ", head=1, tail=0)
+        elif not full and len(text) < 4000:
+            body = indented(prose(text), "  ")
         return [BLANK, Line(safe(role.capitalize(), "bold blue")), *body]
     if kind == "failure":
         return [BLANK, *folded(f"The provider failed: {event.get('error')}", full, "red")]

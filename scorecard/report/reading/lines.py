@@ -56,7 +56,7 @@ def folded(text: str, full: bool, style: str = "", gutter: str = "", *, head: in
     rows = text.replace("\r\n", "\n").rstrip("\n").split("\n")
     if (hidden := len(rows) - head - tail) <= 2:
         return clipped(rows)
-    return [*clipped(rows[:head]), fold_mark(hidden, gutter), *clipped(rows[-tail:])]
+    return [*clipped(rows[:head]), fold_mark(hidden, gutter), *(clipped(rows[-tail:]) if tail else ())]
 
 
 def fold_mark(hidden: int, gutter: str = "") -> Line:
@@ -93,7 +93,7 @@ def prose(markdown: str, *, reflow: bool = True) -> list[Line]:
 
 def _prose_line(row: str, code: bool) -> Line:
     text = Text(row, "cyan" if code else "bold" if re.match("#{1,6} ", row) else "")
-    if not code:
+    if not code and len(row) < 5000:  # wrapping a line takes time by the square of its styles
         text.highlight_regex(r"\*\*[^*]{1,300}\*\*", "bold")
         text.highlight_regex(r"`[^`]{1,300}`", "cyan")
     item = _ITEM.match(row)
@@ -110,11 +110,10 @@ def wrapped(lines: Iterable[Line], width: int | None) -> Iterator[Text]:
             continue
         hang = min(line.hang, room // 2)
         lead, rest = line.text[:hang], line.text[hang:]
-        for start in range(0, len(rest), 20_000):  # wrapping takes time by the square of a line's styles
-            for row in rest[start : start + 20_000].wrap(_MEASURER, room - hang, overflow="fold"):
-                row.rstrip()
-                yield Text.assemble(gutter, lead, row)
-                lead = Text(" " * hang)
+        for row in rest.wrap(_MEASURER, room - hang, overflow="fold"):
+            row.rstrip()
+            yield Text.assemble(gutter, lead, row)
+            lead = Text(" " * hang)
 
 
 def painted(row: Text, console: Console) -> str:
