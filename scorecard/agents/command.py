@@ -9,10 +9,10 @@ from scorecard import usage
 from scorecard.agents.command_files import pack
 from scorecard.agents.command_install import Installed, install
 from scorecard.agents.command_process import MAX_VARIABLE, Program, program_files
-from scorecard.agents.vendors import Report, disagreement, exit_code
+from scorecard.agents.vendors import Report, disagreement
 from scorecard.errors import AgentError, LimitReached
 from scorecard.gateway import Gateway, Upstream
-from scorecard.gateway.ledger import BrokenReply
+from scorecard.gateway.ledger import Unanswered
 from scorecard.gateway.relay import Relay, relay_scripts
 from scorecard.meter import Meter
 from scorecard.protocols import Backend, Finish, Job, Progress
@@ -43,7 +43,11 @@ class CommandAgent:
         meter, vendor = job.meter, self._definition.get("report")
         report = Report(vendor) if vendor else None
         gateway = Gateway(
-            self._upstream, meter, self._prices, main_has_tools=bool(vendor), exit_code=exit_code if vendor else None
+            self._upstream,
+            meter,
+            self._prices,
+            main_has_tools=bool(vendor),
+            exit_code=report.exit_code if report else None,
         )
         folder = f"{job.sandbox.home}/{_FOLDER}"
         with ExitStack() as stack:
@@ -95,7 +99,7 @@ class CommandAgent:
         if ledger.models and self._upstream.model not in ledger.models:
             used = ", ".join(sorted(ledger.models))[:200]
             meter.record("warning", text=f"The agent `{self.name}` used {used} in place of {self._upstream.model}.")
-        ended_by_it = not limit and (failed or isinstance(ledger.last_error, BrokenReply))
+        ended_by_it = not limit and (failed or isinstance(ledger.last_error, Unanswered))
         if ledger.last_error and (ended_by_it or not meter.totals.replies):
             raise ledger.last_error
         if limit and (ledger.calls or limit != "timeout"):

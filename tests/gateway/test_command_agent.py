@@ -93,6 +93,7 @@ def test_after_a_call_every_ending_is_a_stop(local, command, script, limits, sto
         (f"{CALL}; true", in_turn(Fail(404)), ModelUnusable),
         (f"{CALL}; {CALL}; true", in_turn(Say("Hello"), Fail(503)), ProviderError),
         (f"{CALL}; {CALL}", in_turn(Say("Hello"), Fail(400)), ProviderError),
+        (f"{CALL}; {CALL} -m 2", in_turn(Say("Hello"), Fail(503, headers={"retry-after": "60"})), ProviderError),
         (f"{CALL}; {curl(stream=True)}; true", in_turn(Say("Hello"), Say("Hello", cut=True)), ProviderError),
     ],
 )

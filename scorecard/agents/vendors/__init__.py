@@ -18,10 +18,10 @@ _CLAUDE_COUNTS = {
 }
 # Each program's tool for commands: how its result gives the status, and how it shows a command that has not ended.
 _SHELLS = {
-    "Bash": (r"\AExit code (\d+)", r"\ACommand .*background"),
-    "exec_command": (r"(?m)^Process exited with code (\d+)$", ""),
-    "run_shell_command": (r"(?m)^Exit Code: (\d+)$", r"(?m)^Signal: |Command .*(background|cancelled)"),
-    "exec": (r"\(Command exited with code (\d+)\)\s*\Z", r"Command (still running|timed out|aborted)"),
+    ("claude", "Bash"): (r"\AExit code (\d+)", r"\ACommand .*background"),
+    ("codex", "exec_command"): (r"(?m)^Process exited with code (\d+)$", ""),  # it states a 0 too
+    ("gemini", "run_shell_command"): (r"(?m)^Exit Code: (\d+)$", r"(?m)^Signal: |Command .*(background|cancelled)"),
+    ("openclaw", "exec"): (r"\(Command exited with code (\d+)\)\s*\Z", r"Command (still running|timed out|aborted)"),
 }
 MAX_EVENT = 4 << 20
 
@@ -40,6 +40,15 @@ class Report:
     def usage_source(self) -> str:
         return _VENDORS[self.vendor][0]
 
+    def exit_code(self, tool: str | None, text: str, error: bool) -> int | None:
+        """The status of a command that the program ran, read from what it told the model. Most say nothing of a 0."""
+        if (self.vendor, tool) not in _SHELLS:
+            return None
+        status, unfinished = _SHELLS[self.vendor, str(tool)]
+        if found := re.search(status, text):
+            return int(found[1][:9])
+        return None if error or re.search(unfinished, text) else 0
+
     def feed(self, line: bytes) -> None:
         if line.rstrip() == b"{":
             self._object = bytearray()
@@ -51,16 +60,6 @@ class Report:
         # The program may print anything, and so may the commands that it runs.
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             _VENDORS[self.vendor][1](self, json.loads(line, strict=False))
-
-
-def exit_code(tool: str | None, text: str, error: bool) -> int | None:
-    """The status of a command that a program ran, read from what it told the model. Most say nothing of a 0."""
-    if tool not in _SHELLS:
-        return None
-    status, unfinished = _SHELLS[tool]
-    if found := re.search(status, text):
-        return int(found[1][:9])
-    return None if error or re.search(unfinished, text) else 0
 
 
 def disagreement(own: Tokens, metered: Tokens) -> str | None:
