@@ -60,7 +60,7 @@ def repeated_share(requests):
 
 def measure(agent, *, no_cache=False, backend=None):
     tasks = scorecard.load_suite("builtin:quick").tasks
-    script = by_prompt({task.prompt.strip(): script_for(task) for task in tasks})
+    script = by_prompt({task.settings["prompt"].strip(): script_for(task) for task in tasks})
     with Provider(script) as provider, tempfile.TemporaryDirectory() as results:
         (run,) = scorecard.run(
             "builtin:quick",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
@@ -36,6 +37,7 @@ class _LiteLLMModel:
         self._endpoint = endpoint = resolve_endpoint(settings)
         self._arguments = litellm_arguments(endpoint, request_params(settings))
         self._may_clip = is_local(settings) or not endpoint.is_default
+        self._hangs_up = is_local(settings) or (self._may_clip and endpoint.provider in ("openai", "hosted_vllm"))
         self._clip_watch = ClipWatch()
         self._marks_cache = settings.cache and (
             endpoint.provider == "anthropic" or (endpoint.provider in _SELLS_CLAUDE and "claude" in endpoint.model)
@@ -76,6 +78,10 @@ class _LiteLLMModel:
 
     def _try(self, arguments: Json, retries: Retries, meter: Meter) -> Exchange:
         retries.admit()
+        if self._hangs_up and meter.remaining < arguments["timeout"]:
+            # Hanging up soon after the deadline frees a local server for the next attempt. The figure is rounded
+            # because litellm builds a client for each one.
+            arguments = {**arguments, "timeout": math.ceil(meter.remaining / 2) * 2 + 1}
         try:
             return interruptibly(partial(send, arguments), meter)
         except (LimitReached, Cancelled) as reason:

@@ -78,7 +78,7 @@ def _kind(status: int | None, text: str, params: Iterable[str]) -> tuple[Kind, s
         return "unusable", "The quota or credit is spent: add to it, or wait."
     if status == 429:
         return "rate", ""
-    if status == 413 or _CONTEXT.search(text):
+    if _CONTEXT.search(text):
         return "context", ""
     if status in (400, 403) and _FILTERED.search(text):
         return "refusal", ""

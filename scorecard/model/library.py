@@ -45,12 +45,19 @@ def load_litellm() -> Any:
 
 def _import() -> Any:
     os.environ.update(_ENVIRONMENT)
+    import httpx
     import litellm
     import openai.resources.chat  # noqa: F401  (else the first calls of all jobs would import it at once, on the clock)
+    from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 
     litellm.suppress_debug_info = True
     litellm.drop_params = False
     litellm.modify_params = False
+    # One pool for all of litellm's OpenAI clients, each of which would otherwise keep sockets open.
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=64)
+    litellm.client_session = litellm.client_session or httpx.Client(
+        verify=get_ssl_configuration(), limits=limits, follow_redirects=True
+    )
     logging.getLogger("LiteLLM").disabled = True  # its messages can quote a key
     warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
     return litellm

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 import re
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from scorecard.records import Json, ModelSettings
 from scorecard.text import nearest
 
 OLLAMA_CONTEXT = 32_768  # its own default is a few thousand tokens, past which it clips in silence
-_REQUEST_TIMEOUT = 3600  # never the time left: litellm builds a new HTTP client for each value
+_REQUEST_TIMEOUT = 3600
 _REHEARSED = ("openai", "anthropic", "gemini")  # litellm builds their requests without signing in anywhere
 _SECRET_PARAMETER = "api_key|.*(secret|credentials|access_key).*|.*(session|_ad|identity|bearer|auth|access)_token"
 _RESERVED = {
@@ -64,6 +65,9 @@ def check_model(settings: ModelSettings) -> None:
                 raise UsageError(f"--param {name} is not allowed. {remedy}")
         if name.endswith("headers") and isinstance(value, dict) and any(map(_SECRET_HEADER.search, value)):
             raise UsageError(f"--param {name} would put a key in the archive. Set the provider's key variable instead.")
+    timeout = settings.params.get("timeout", _REQUEST_TIMEOUT)
+    if type(timeout) not in (int, float) or not 0 < timeout < math.inf:
+        raise UsageError(f"--param timeout is `{timeout}`. Give a number of seconds, such as 600.")
     endpoint = resolve_endpoint(settings)
     if endpoint.provider.startswith("ollama"):
         return  # litellm would ask the server about the model

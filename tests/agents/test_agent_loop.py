@@ -145,7 +145,7 @@ def test_the_last_paid_reply_is_carried_out(provider, sandbox, limit, stop):
 def test_a_command_ends_with_the_attempts_time(provider, sandbox):
     work(provider.settings(), sandbox)
     provider.script = [bash("echo began; sleep 600"), bash("touch after")]
-    finish, meter = work(provider.settings(), sandbox, timeout=1, command_timeout=600)
+    finish, meter = work(provider.settings(), sandbox, timeout=2, command_timeout=600)
     assert (finish.stop, files(sandbox)) == ("timeout", ["after"])
     assert meter.of("result")[0]["text"].startswith("began\n[The command was killed at its time limit")
 

@@ -168,3 +168,15 @@ assert "litellm" in sys.modules and not tried and "PLANTED" not in os.environ, t
         [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("name", [*ROUTES, "hosted_vllm", "lm_studio", "ollama"])
+def test_a_long_run_does_not_pile_up_sockets(provider, name):
+    if name == "ollama":
+        provider.script = Http(200, {"message": {"role": "assistant", "content": "Hi."}, "eval_count": 1})
+    settings = ModelSettings(name=f"{name}/x", api_base=provider.url)
+    ask(settings)
+    before = len(os.listdir("/dev/fd"))
+    for seconds in range(100, 120, 2):
+        ask(settings, Recorder(timeout=seconds))
+    assert len(os.listdir("/dev/fd")) < before + 6

@@ -107,6 +107,7 @@ def test_parameters_are_sent_and_recorded(provider, route):
         ("openai", "gpt-5.5", {"reasoning_effort": "low", "seed": 1}, "would not send --param seed"),
         ("openai", "x", {"drop_params": True}, "not allowed"),
         ("openai", "x", {"mock_response": "hi"}, "not allowed"),
+        ("openai", "x", {"timeout": "5m"}, "number of seconds"),
         ("openai", "x", {"stream": True}, "not allowed"),
         ("openai", "x", {"api_key": "hush"}, "archived"),
         ("openai", "x", {"extra_headers": {"X-Api-Key": "hush"}}, "key in the archive"),

@@ -1,6 +1,7 @@
 """What goes wrong at a provider, through real litellm."""
 
 import json
+import socket
 import threading
 import time
 from email.utils import formatdate
@@ -13,6 +14,7 @@ from support.provider import ROUTES, Http, Provider, Say, in_order
 from scorecard.errors import Cancelled, LimitReached, ModelUnusable, ProviderError
 from scorecard.meter import Purse
 from scorecard.model import classify, retries
+from scorecard.records import ModelSettings
 
 each_route = pytest.mark.parametrize("route", ROUTES)
 
@@ -121,8 +123,9 @@ def test_a_quota_for_the_minute_is_only_a_rate_limit(provider):
 
 
 @each_route
-def test_another_bad_request_costs_only_its_attempt(provider, route):
-    provider.script = error(400, "messages.3: something is odd")
+@pytest.mark.parametrize("status", [400, 413])  # a proxy's size limit says nothing of the model's context
+def test_another_bad_request_costs_only_its_attempt(provider, route, status):
+    provider.script = error(status, "messages.3: something is odd")
     with pytest.raises(ProviderError, match="something is odd") as raised:
         ask(provider.settings(route))
     assert not isinstance(raised.value, ModelUnusable)
@@ -200,10 +203,15 @@ def test_a_call_in_flight_gives_way_when_the_run_stops(provider):
     assert meter.totals.unanswered == 0
 
 
-def test_a_call_in_flight_gives_way_to_the_deadline(provider):
-    provider.script, meter = Say("Too late.", delay=600), Recorder(timeout=0.3)
-    with pytest.raises(LimitReached, match="timeout"):
-        ask(provider.settings(), meter)
+def test_a_call_in_flight_gives_way_to_the_deadline_and_hangs_up(provider):
+    ask(provider.settings())
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        meter = Recorder(timeout=0.5)
+        with pytest.raises(LimitReached, match="timeout"):
+            ask(ModelSettings(name="openai/x", api_base=f"http://127.0.0.1:{silent.getsockname()[1]}"), meter)
+        with silent.accept()[0] as connection:
+            connection.settimeout(60)
+            assert b"".join(iter(lambda: connection.recv(9999), b"")).startswith(b"POST")
     assert meter.totals.spend.partial
     assert "first reply" in meter.totals.warnings[0]
 
