@@ -58,7 +58,7 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Table:
-    """`layout` has a letter for each column: `l` left, `r` right, `w` left and free to wrap."""
+    """`layout` has a letter for each column: `l` left, `r` right, `w` wrapping, `u` last and free to go underneath."""
 
     headers: Sequence[str]
     rows: Sequence[Sequence[Line]]

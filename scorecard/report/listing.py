@@ -15,7 +15,7 @@ def describe_archive(archive: Archive, results: Sequence[RunResult]) -> list[Blo
     if not results:
         start = remarks.command(archive, "run", "--suite", "builtin:quick", "--model", "NAME")
         return [Paragraph(f"There are no runs in {archive.folder}."), Commands([("Start one:", start)])]
-    table = Table(["run", "fix rate", "passed", "cost", "about"], [_row(result) for result in results], "lrrrw")
+    table = Table(["run", "fix rate", "passed", "cost", "about"], [_row(result) for result in results], "lrrru")
     steps = [("Read the newest:", remarks.command(archive, "report"))]
     if len(results) > 1:
         steps.append(("Compare the last two:", remarks.command(archive, "compare", results[-2].id, results[-1].id)))
@@ -36,5 +36,5 @@ def _row(result: RunResult) -> list[Line]:
         [Span(figures.percent(result.pass_rate), "strong")],
         f"{counts['pass']:,}/{result.decided:,}",
         figures.NONE if run.baseline else figures.cost(result.spend),
-        line(about, *(line(", ", Span(each, "warning")) for each in state if each)),
+        line(Span(about, "dim"), *(line(", ", Span(each, "warning")) for each in state if each)),
     ]

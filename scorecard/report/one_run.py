@@ -149,9 +149,9 @@ def _spend_totals(result: RunResult) -> Iterator[tuple[str, str, str]]:
     by_task = [figures.spent(attempts).cost_usd for attempts in result.by_task.values()]
     costs = sorted(cost for cost in by_task if cost is not None)
     detail = f": {money(costs[0])} to {money(costs[-1])} a task" if costs and costs[0] != costs[-1] else ""
-    if result.counts["pass"] and spend.cost_usd:
-        detail += f"{',' if detail else ':'} {figures.cost_per_solve(result)} per solved task"
     yield "Cost", figures.cost(spend), detail if spend.cost_usd or spend.partial else " (free)"
+    if result.counts["pass"] and spend.cost_usd:
+        yield "", "", f"{figures.cost_per_solve(result)} per solved task"
     if spend.partial:
         yield "", "", "partial: some calls have no usage or no price"
     if result.unscored.cost_usd:

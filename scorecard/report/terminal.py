@@ -67,6 +67,8 @@ class Terminal:
         headers = [[[Span(header, "dim")] for header in table.headers]] if table.headers else []
         rows = [[self._safe(cell) for cell in row] for row in [*headers, *table.rows]]
         natural = [max(map(_length, column)) for column in zip(*rows, strict=True)]
+        under = table.layout.endswith("u") and sum(natural) + len(_GAP) * (len(natural) - 1) > self._width
+        natural = natural[:-1] if under else natural
         least = [
             min(width, _NARROWEST_COLUMN) if kind == "w" else width
             for width, kind in zip(natural, table.layout, strict=False)
@@ -83,6 +85,8 @@ class Terminal:
                 for parts in zip_longest(*(_wrap(row[index], widths[index]) for index in columns), fillvalue=None):
                     cells = zip(parts, columns, strict=True)
                     yield _GAP.join(self._pad(part or [], widths[index], table.layout[index]) for part, index in cells)
+                if under and row is not rows[0]:
+                    yield from (_GAP + self._paint(part) for part in _wrap(row[-1], self._width - len(_GAP)))
 
     def _column_groups(self, widths: list[int]) -> list[list[int]]:
         """A table that is too wide goes on below, with its first column again."""

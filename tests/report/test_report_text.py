@@ -11,6 +11,8 @@ from support.archives import HOSTILE, add_attempt, add_grade, add_run, add_verif
 from scorecard.records import Environment, Tokens
 from scorecard.report import FORMATS, render
 from scorecard.report.figures import compact, percent
+from scorecard.report.listing import describe_archive
+from scorecard.report.terminal import Terminal
 
 GRID = {"fix-01": "PPPP", "fix-02": "PFRP", "feature-03": "PPE.", "explain-04": "????"}
 
@@ -32,7 +34,7 @@ def test_the_grid_comes_first_then_areas_then_totals(space, archive):
         "False-fix rate 8%: 1 of 10 broke a guard",
         "Not fixed 1: verify Errors 1, left out of the rates Pending 4",
         "Tasks solved 3 of 3 at least once, 2 every time",
-        "Cost $0.450: $0.090 to $0.120 a task, $0.038 per solved task",
+        "Cost $0.450: $0.090 to $0.120 a task $0.038 per solved task",
         "fix-01 40s 2.85k $0.030 bash 2",
     ]
     places = [text.index(part) for part in parts]
@@ -77,7 +79,7 @@ def test_unknown_free_and_partial_costs_differ(space, archive, talk, attempt, sh
 def test_a_superseded_try_is_in_the_cost(space, archive):
     run = add_run(archive, {"fix-01": "E"}).run
     add_attempt(archive, run, run.tasks[0], 1, "P", events=conversation(cost=0.1))
-    assert "Cost $0.330: $0.300 per solved task $0.030 of it went on tries" in said(space, "report")
+    assert "Cost $0.330 $0.300 per solved task $0.030 of it went on tries" in said(space, "report")
 
 
 def test_grades_overrules_and_reverifications_are_visible(space, archive):
@@ -168,6 +170,8 @@ def test_list_has_a_line_for_each_run(space, archive):
     assert rows[1].startswith(f"{first.id} 83% 8/10 $0.450 openai/scripted (full), Friday, 1 not run, 1 error")
     assert rows[2] == f"{second.id} 0% 0/1 – noop (baseline)"
     assert [row["id"] for row in space.json("list")["runs"]] == [first.id, second.id]
+    narrow = Terminal(width=80, encoding="utf-8").show(describe_archive(archive, [second, first])).splitlines()
+    assert narrow[2] == "  noop (baseline)"
 
 
 ISOLATED = """
