@@ -104,10 +104,13 @@ class BaseBackend(ABC):
             sandbox.disconnect()
         for sandbox in live:
             sandbox.close()
+        self.wait_for_removals()
+        if self._folder:
+            remove_folder(self._folder)
+
+    def wait_for_removals(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: not self._busy)
-            if self._folder:
-                remove_folder(self._folder)
 
     def check_open(self) -> None:
         if self._closed:

@@ -23,7 +23,8 @@ from scorecard.sandbox.shell import Ends, Lost, Shell, Sink
 
 WORKDIR = "/work"
 OWN_FOLDER = "/scorecard"
-RUN_FOLDER, TOOLS, SPARE_HOME = (f"{OWN_FOLDER}/{name}" for name in ("run", "tools", "home"))
+TOOLS, SPARE_HOME = f"{OWN_FOLDER}/tools", f"{OWN_FOLDER}/home"
+RUN_FOLDER = "/dev/scorecard"  # no image can have a folder there, whose mode the mount would take over
 HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n"
 MAX_PROCESSES = 1024  # threads count too
 _STALL = 600  # seconds for which one of our own commands may print nothing

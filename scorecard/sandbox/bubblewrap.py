@@ -23,6 +23,8 @@ from scorecard.sandbox.toolchains import SYSTEM_FOLDERS, is_under
 
 _ISOLATE = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--hostname", "sandbox")
 _TRY = (*_ISOLATE, "--ro-bind", "/", "/", "--proc", "/proc")
+# Root may write these even without capabilities, and bwrap does not always cover them.
+_KERNEL_SETTINGS = ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs")
 # The rest of /etc is left out, since it holds keys and passwords.
 _FROM_ETC = (
     *("alternatives", "ld.so.cache", "os-release", "protocols", "services", "mime.types", "fonts", "java*", "perl"),
@@ -125,6 +127,7 @@ class BubblewrapSandbox(HostSandbox):
         self._to_send: list[tuple[Layer | None, str]] = []
         self._mounts = [
             *("--proc", "/proc", "--dev", "/dev", "--bind", str(self._root / "tmp"), "/tmp", "--dir", "/var/tmp"),
+            *(word for path in _KERNEL_SETTINGS if not os.getuid() for word in ("--ro-bind-try", path, path)),
             *self._identity(),
             *self._backend.view(self.workdir),
             *("--tmpfs", RUN_FOLDER, "--ro-bind", str(self._root / "pipes"), self._pipes_inside),

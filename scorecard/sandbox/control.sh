@@ -136,10 +136,10 @@ sc_spawn() {
 sc_end() {
   [ $$ = 1 ] || { sc_say 1; return; }
   sc_tries=0
-  while kill -9 -1 && [ $sc_tries -lt 200 ]; do
+  while kill -9 -1 && [ $sc_tries -lt 100 ]; do
     wait
     sc_tries=$((sc_tries + 1))
     kill -0 -1 && command eval 'sleep 0.01'
   done
-  sc_say $((sc_tries / 200))
+  sc_say $((sc_tries / 100))
 }

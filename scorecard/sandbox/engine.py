@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import docker
@@ -21,16 +21,15 @@ _HEADER = struct.Struct(">BxxxL")
 
 def connect() -> Any:
     """The low-level client for DOCKER_HOST, else the current context, else Podman's usual sockets."""
-    settings: dict[str, Any] = {"timeout": 600, "max_pool_size": 64}
     try:
-        return _tuned(docker.from_env(use_ssh_client=True, **settings).api)
+        return _open(os.environ)
     except (*_FAILURES, ValueError) as error:
         failure = error
     chosen = os.environ.get("DOCKER_HOST") or os.environ.get("DOCKER_CONTEXT")
     for folder in () if chosen else (os.environ.get("XDG_RUNTIME_DIR"), "/run"):
         if folder and os.path.exists(path := f"{folder}/podman/podman.sock"):
             with contextlib.suppress(*_FAILURES):
-                return _tuned(docker.APIClient(f"unix://{path}", **settings))
+                return _open({"DOCKER_HOST": f"unix://{path}"})
     if "Permission denied" in str(failure):
         remedy = "Join the `docker` group (`sudo usermod -aG docker $USER`) and log in again"
     else:
@@ -39,9 +38,16 @@ def connect() -> Any:
     raise UsageError(f"No Docker engine answers{place} ({_cause(failure)}). {remedy}; or use --backend bubblewrap.")
 
 
-def _tuned(api: Any) -> Any:
-    api.trust_env = False  # a proxy cannot carry an attached stream, and looking for one slows each request
-    return api
+def _open(environment: Mapping[str, str]) -> Any:
+    def client(version: str, timeout: int) -> Any:
+        settings: dict[str, Any] = {"timeout": timeout, "max_pool_size": 64, "use_ssh_client": True}
+        api = docker.from_env(environment=dict(environment), version=version, **settings).api
+        # A proxy cannot carry an attached stream, and REQUESTS_CA_BUNDLE would replace the engine's own certificate.
+        api.trust_env = False
+        return api
+
+    with contextlib.closing(client("1.41", 20)) as first:
+        return client(first.version(api_version=False)["ApiVersion"], 600)
 
 
 @contextlib.contextmanager

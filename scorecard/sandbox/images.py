@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import io
+import posixpath
 import re
+import tarfile
+import tempfile
 import time
 from collections import deque
 from collections.abc import Iterable
-from typing import Any
+from typing import IO, Any
 
 import docker.errors
 import docker.utils
@@ -15,14 +19,17 @@ import docker.utils
 from scorecard.errors import SandboxError, UsageError
 from scorecard.protocols import Layer, Progress, chunks
 from scorecard.sandbox.backend import alone, key_of
-from scorecard.sandbox.box import TOOLS, tar_of
+from scorecard.sandbox.box import OWN_FOLDER, TOOLS, tar_of
 from scorecard.sandbox.engine import asking
 from scorecard.sandbox.owner import Owner
-from scorecard.sandbox.packages import proxies
+from scorecard.sandbox.packages import package_settings, proxies
 from scorecard.text import last_lines
 
 REPOSITORY = "scorecard-cache"
 _VOLUME_LABEL = "scorecard.tools"
+_BUILD_SETTINGS = f"{OWN_FOLDER}/build"
+# A comment, or a line with those that its backslashes join to it, among which may be comments and empty ones.
+_INSTRUCTION = re.compile(rb"[ \t]*#.*\n?|(?:.*\\[ \t\r]*\n(?:[ \t\r]*(?:#.*)?\n)*)*.*\n?")
 _COMPLETE = ".complete"
 
 
@@ -66,7 +73,13 @@ class Images:
             if found := self.find(name):
                 return found
             log: deque[str] = deque(maxlen=50)
-            with context.open() as archive, asking(f"build {dockerfile}"):
+            with context.open() as archive, asking(f"build {dockerfile}"), contextlib.ExitStack() as stack:
+                variables: dict[str, str] = {}
+                if on_host_network:
+                    variables, files = package_settings(_BUILD_SETTINGS)
+                    lines = f"COPY --from={self._holding(files)} / {_BUILD_SETTINGS}/\n" if files else ""
+                    lines += "".join(f"ARG {name}\n" for name in variables if name not in proxies())
+                    archive = _amended(archive, dockerfile, lines, stack.enter_context(tempfile.TemporaryFile()))
                 try:
                     for event in self._api.build(
                         fileobj=archive,
@@ -77,7 +90,7 @@ class Images:
                         forcerm=True,
                         decode=True,
                         network_mode="host" if on_host_network else None,
-                        buildargs=proxies() if on_host_network else None,
+                        buildargs=variables,
                     ):
                         log.append(text := event.get("stream") or event.get("error") or "")
                         if text.lower().startswith("step "):
@@ -89,6 +102,13 @@ class Images:
         output = re.sub(r"\x1b\[[\d;]*m", "", "".join(log))
         hint = "" if on_host_network else "\nIf it could not reach the network, try --setup-network host."
         raise UsageError(f"{dockerfile} did not build:\n{last_lines(output)}{hint}")
+
+    def _holding(self, files: dict[str, bytes]) -> str:
+        """The id of an image with only these files. In the context, `COPY . .` would pick them up."""
+        key = key_of("settings", files)
+        if not self.find(f"{REPOSITORY}:{key}"):
+            self._api.import_image_from_data(tar_of(files).read(), REPOSITORY, key)
+        return str(self._api.inspect_image(f"{REPOSITORY}:{key}")["Id"])
 
     def tools_volume(self, layer: Layer, image: str) -> str:
         """The name of a volume with the layer's files. Its last file says that it is whole."""
@@ -135,6 +155,24 @@ class Images:
                     self._api.remove_volume(volume["Name"])
                     removed += 1
         return removed
+
+
+def _amended(context: IO[bytes], dockerfile: str, lines: str, sink: IO[bytes]) -> IO[bytes]:
+    """A copy of a build's context in which each stage of the Dockerfile begins with some more lines."""
+
+    def amend(instruction: re.Match[bytes]) -> bytes:
+        is_stage = re.match(rb"(?i)(\xef\xbb\xbf)?\s*FROM\s", instruction[0])
+        return instruction[0] + (b"\n" + lines.encode() if is_stage else b"")
+
+    with tarfile.open(fileobj=context, mode="r|") as old, tarfile.open(fileobj=sink, mode="w") as new:
+        for member in old:
+            content = old.extractfile(member) if member.isfile() else None
+            if content and posixpath.normpath(member.name) == posixpath.normpath(dockerfile):
+                text = _INSTRUCTION.sub(amend, content.read())
+                member.size, content = len(text), io.BytesIO(text)
+            new.addfile(member, content)
+    sink.seek(0)
+    return sink
 
 
 def _follow_pull(image: str, events: Iterable[dict[str, Any]], progress: Progress) -> None:

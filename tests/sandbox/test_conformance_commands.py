@@ -139,7 +139,7 @@ def test_the_sandbox_outlives_a_command_that_kills_everything(box, attack):
 
 @isolated
 def test_a_command_may_remove_our_scratch_files(box):
-    sh(box, "rm -rf /tmp/* /scorecard/run/* /work 2>/dev/null; echo hello >/proc/1/fd/1; true")
+    sh(box, "rm -rf /tmp/* /dev/scorecard/* /work 2>/dev/null; echo hello >/proc/1/fd/1; true")
     assert sh(box, "cat; pwd", stdin=b"in ") == "in /work"
 
 

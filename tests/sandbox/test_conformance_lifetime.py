@@ -182,7 +182,9 @@ def test_the_user_gets_a_shell_on_a_terminal(place):
     code = "box.exec('echo content >file', timeout=60); status = box.interact(); backend.close(); sys.exit(status)"
     terminal = pexpect.spawn(sys.executable, ["-c", place.program(code)], dimensions=(31, 97), timeout=30)
     terminal.expect(r"[#$] ")
-    terminal.sendline("until [ \"$(stty size)\" = '31 97' ]; do sleep 0.1; done; cat file; sleep 600")
+    terminal.sendline(
+        "until [ \"$(stty size)\" = '31 97' ]; do sleep 0.1; done; perl -e '$| = 1; print <>; sleep 600' file"
+    )
     terminal.expect("content")
     terminal.sendintr()
     terminal.expect(r"[#$] ")

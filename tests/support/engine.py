@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -53,3 +54,9 @@ def in_cluster(*command, **settings):
     use_cluster()
     command = [RIG / "cluster", "enter", *command]
     return subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True, **settings).stdout.strip()
+
+
+def need(program):
+    """Install the Debian package of that name if the program is missing."""
+    if not shutil.which(program):
+        subprocess.run([RIG / "engine", "need", program], check=True)
