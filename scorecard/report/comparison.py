@@ -91,7 +91,7 @@ def compare(results: Sequence[RunResult]) -> Comparison:
         left_out=tuple(left_out),
         differences=tuple(differences([result.run for result in results], shared)),
         patterns=tuple(_patterns(side, sides) for side in sides),
-        conclusion=pairs[0].sentence if len(pairs) == 1 else " ".join(_conclusion(pairs, names)),
+        conclusion=_conclusion(results, pairs, names),
     )
 
 
@@ -181,7 +181,7 @@ def _remedy(pair: Pair) -> str:
         return ""
     return (
         f" If that gap is real, about {pair.needed.repetitions:,} repetitions of each task would show it,"
-        f" or about {pair.needed.tasks:,} tasks like these."
+        f" or a suite of about {pair.needed.tasks:,} tasks like these."
     )
 
 
@@ -197,7 +197,14 @@ def _why_unpaired(pair: Pair, names: dict[str, str]) -> str:
     return f"{both} decided no task in the same version"
 
 
-def _conclusion(pairs: Sequence[Pair], names: dict[str, str]) -> Iterator[str]:
+def _conclusion(results: Sequence[RunResult], pairs: Sequence[Pair], names: dict[str, str]) -> str:
+    if all(result.run.baseline for result in results):
+        scores = (f"{each.run.agent} passes {each.counts['pass']:,} of {each.decided:,} decided" for each in results)
+        return f"These baselines test the suite: {listed(scores)}. In a sound suite, reference alone passes."
+    return pairs[0].sentence if len(pairs) == 1 else " ".join(_summary(pairs, names))
+
+
+def _summary(pairs: Sequence[Pair], names: dict[str, str]) -> Iterator[str]:
     beaten: dict[str, list[str]] = {}
     for pair in pairs:
         if pair.verdict != "cant_tell":

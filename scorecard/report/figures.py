@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -148,11 +148,11 @@ class Area:
         return count(self.tasks, "task")
 
 
-def areas(result: RunResult) -> list[Area]:
+def areas(result: RunResult, area_of: Mapping[str, str] | None = None) -> list[Area]:
     grid = result.grid()
     grids: dict[str, dict[str, stats.Tally]] = {}
     for task in result.run.tasks:
-        grids.setdefault(task.area, {})[task.id] = grid[task.id]
+        grids.setdefault(area_of[task.id] if area_of else task.area, {})[task.id] = grid[task.id]
     return [
         Area(
             name,

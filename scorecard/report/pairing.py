@@ -110,9 +110,9 @@ def differences(runs: Sequence[Run], tasks: Collection[str]) -> list[Difference]
 
 
 def _records(run: Run, setting: str) -> bool:
-    if run.imported or run.baseline:
-        return setting == "repeat" or (run.baseline and setting.startswith("environment."))
-    return True
+    if run.baseline:
+        return setting == "repeat" or setting.startswith("environment.")
+    return not run.imported
 
 
 def _settings(run: Run, runs: Sequence[Run], tasks: Collection[str]) -> Iterator[tuple[str, str | None]]:

@@ -45,7 +45,7 @@ def describe_runs(archive: Archive, results: Sequence[RunResult]) -> list[Block]
         *(block for name, text in notes if text for block in (Heading(f"Notes on {name}"), Notes(text))),
         Commands(list(_next_steps(archive, comparison))),
         Heading("Verdict"),
-        *([pairs(comparison)] if len(comparison.pairs) > 1 else []),
+        *([pairs(comparison)] if shows_pairs(comparison) else []),
         Paragraph([Span(comparison.conclusion, "strong")]),
     ]
 
@@ -102,7 +102,10 @@ def _grids(comparison: Comparison) -> Table:
 
 
 def areas_by_name(comparison: Comparison) -> dict[str, list[figures.Area | None]]:
-    columns = [{area.name: area for area in figures.areas(result)} for result in comparison.paired]
+    """A task that runs file under different areas counts under that of the last run that was not imported."""
+    runs = sorted((result.run for result in comparison.results), key=lambda run: not run.imported)
+    area_of = {task.id: task.area for run in runs for task in run.tasks}
+    columns = [{area.name: area for area in figures.areas(result, area_of)} for result in comparison.paired]
     return {name: [each.get(name) for each in columns] for column in columns for name in column}
 
 
@@ -152,6 +155,11 @@ def totals(comparison: Comparison) -> Table:
 def settings(comparison: Comparison) -> Table:
     rows = [[each.setting, *(value or NONE for value in each.values)] for each in comparison.differences]
     return Table(["setting", *comparison.names], rows, f"l{'w' * len(comparison.names)}")
+
+
+def shows_pairs(comparison: Comparison) -> bool:
+    """The conclusion says all of a single pair, and baselines are no rivals."""
+    return len(comparison.pairs) > 1 and not all(result.run.baseline for result in comparison.results)
 
 
 def pairs(comparison: Comparison) -> Table:

@@ -32,7 +32,7 @@ def test_a_small_gap_is_called_noise_with_what_would_tell(archive):
     needed = comparison.pairs[0].needed
     assert comparison.pairs[0].verdict == "cant_tell"
     assert comparison.conclusion.startswith("Can't tell: new leads old by 25 points on 2 paired tasks")
-    assert f"about {needed.repetitions} repetitions of each task would show it, or about {needed.tasks}" in (
+    assert f"about {needed.repetitions} repetitions of each task would show it, or a suite of about {needed.tasks}" in (
         comparison.conclusion
     )
     assert needed.repetitions > 4
@@ -87,11 +87,19 @@ def test_reverifying_brings_a_task_back_attempt_by_attempt(archive):
 
 
 def test_imported_rows_pair_by_id_and_say_so(archive):
-    bare = {task: {"stimulus": None, "grading": None} for task in WEAK}
+    bare = {task: {"stimulus": None, "grading": None, "area": "unknown"} for task in WEAK}
     results = [add_run(archive, WEAK, imported=True, tasks=bare, planned_attempts=12), add_run(archive, STRONG)]
     (pair,) = compare(results).pairs
     assert (pair.tasks, pair.by_id, pair.verdict) == (3, True, "b")
     assert "paired by task id alone" in text_of(archive, results)
+    assert "general 0% (0 of 12) 100% (12 of 12)" in text_of(archive, results)
+
+
+def test_baselines_alone_are_a_test_of_the_suite(archive):
+    grids = {"reference": {"a": "P"}, "wrong": {"a": "R"}, "noop": {"a": "F"}}
+    text = text_of(archive, [add_run(archive, grid, agent=name, baseline=True) for name, grid in grids.items()])
+    assert "reference passes 1 of 1 decided, wrong passes 0 of 1 decided and noop passes 0 of 1 decided." in text
+    assert "can't tell" not in text.lower()
 
 
 @pytest.mark.parametrize(

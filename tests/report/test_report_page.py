@@ -19,6 +19,7 @@ GRID = {"fix-01": "PPFR", "feature-02": "PPE.", "explain-03": "????"}
 def browser():
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     assert program, "These tests need Chromium on PATH. scripts/test installs it."
+    expect.set_options(timeout=30_000)  # a busy machine is slow, not wrong
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=[*QUIET, "--disable-component-update"])
 
