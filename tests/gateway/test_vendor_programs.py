@@ -158,3 +158,11 @@ def test_codex_needs_no_more_than_busybox(docker):
     with attempt(docker, load_definition("codex"), script, "openai", BUSYBOX_IMAGE) as rig:
         assert rig.work().answer == "Done."
     assert rig.of("result")[0]["text"].endswith("works\n")
+
+
+@slow
+def test_codex_runs_its_tools_from_a_script_for_newer_models(tmp_path):
+    code = f"await tools.exec_command({json.dumps({'cmd': FIX.run})})"
+    script = conversation(Say(call=("exec", code)), Say("It adds."))
+    (row,) = run(tmp_path, script, "openai/gpt-6-astra", "--agent", "codex", "--backend", "docker")[0]["attempts"]
+    assert (row["outcome"], row["tool_calls"], row["warnings"]) == ("pass", {"exec": 1}, [])

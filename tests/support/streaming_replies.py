@@ -66,7 +66,10 @@ def responses(seen, step, call, number):
         content = [{"type": "output_text", "text": step.text, "annotations": []}]
         item = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}
         add(item, {"content": []}, "response.output_text.delta", step.text)
-    if call:
+    if call and isinstance(call[1], str):
+        item = {"type": "custom_tool_call", "id": f"ctc_{number}", "call_id": f"call_{number:04}", "name": call[0]}
+        add({**item, "input": call[1]}, {"input": ""}, "response.custom_tool_call_input.delta", call[1])
+    elif call:
         item = {"type": "function_call", "id": f"fc_{number}", "call_id": f"call_{number:04}", "name": call[0]}
         arguments = json.dumps(call[1])
         add({**item, "arguments": arguments}, {"arguments": ""}, "response.function_call_arguments.delta", arguments)
