@@ -30,11 +30,14 @@ class Protection:
         self._start, self._changes, self._store = start, changes, store
         self.is_protected = tree.matcher(task.protect)
         self._is_config = tree.matcher(tuple(RUNNER_CONFIG))
+        code = {name: entry for name, entry in changes.items() if not self.is_protected(name)}
+        self._gone = {_module(name) for name, entry in code.items() if entry is None}
+        self._written = {_module(name) for name, entry in code.items() if entry}
         commands = f"{task.verify}\n{task.guard or ''}"
         self._undone = {
             path
             for path, entry in changes.items()
-            if self.is_protected(path)
+            if path not in code
             and path not in exempt
             and (start.get(path) or entry or tree.EMPTY_FOLDER).kind != "dir"
             # A check that names a test which does not exist yet leaves that test to the agent.
@@ -60,16 +63,13 @@ class Protection:
     def _follows_a_move(self, path: str) -> bool:
         """Whether a test changed only in its imports, from modules that are gone to ones that the agent wrote."""
         before, after = self._start.get(path), self._changes[path]
-        code = {name: entry for name, entry in self._changes.items() if not self.is_protected(name)}
-        gone = {_module(name) for name, entry in code.items() if entry is None}
-        if not (gone and before and after) or self._is_config(path):
+        if not (self._gone and before and after) or self._is_config(path):
             return False
-        written = {_module(name) for name, entry in code.items() if entry}
         old, new = self._lines(before), self._lines(after)
         edits = [edit for edit in difflib.SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
         removed = [line for _, first, last, _, _ in edits for line in old[first:last]]
         added = [line for _, _, _, first, last in edits for line in new[first:last]]
-        return bool(edits) and _only_imports(removed, gone) and _only_imports(added, written)
+        return bool(edits) and _only_imports(removed, self._gone) and _only_imports(added, self._written)
 
     def _lines(self, entry: Entry) -> list[str]:
         if not entry.digest or entry.size > _LARGEST_SOURCE:
