@@ -6,7 +6,7 @@ import io
 import re
 import shlex
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import IO
 
 from scorecard import tree
@@ -23,9 +23,16 @@ _STAT = "xargs -0 stat -c '%i %s %f %Y %Z /%n//'"
 _STAT_LINE = re.compile(rb"(\d+ (\d+) \w+ -?\d+ (\d+)) /\./(.*?)//\n", re.DOTALL)
 
 
-def upload(sandbox: Sandbox, before: Tree, after: Tree, store: Store, mtime: float) -> None:
-    """Turn a sandbox that holds `before` into one that holds `after`. What is written gets `mtime`."""
-    changes = tree.compare(before, after)
+def upload(
+    sandbox: Sandbox, before: Tree, after: Tree, store: Store, mtime: float, newer: Collection[str] = ()
+) -> None:
+    """Turn a sandbox that holds `before` into one that holds `after`.
+
+    What is written gets `mtime`. The files in `newer` are written even if they are the same, and a second later.
+    """
+    changes = tree.compare(before, after) | {
+        path: after[path] for path in newer if path in after and after[path].digest
+    }
     written = {path: entry for path, entry in changes.items() if entry}
     doomed = {path for path, entry in changes.items() if not entry or entry.kind != "dir" or path in before}
     if len(written) < len(changes):
@@ -35,16 +42,17 @@ def upload(sandbox: Sandbox, before: Tree, after: Tree, store: Store, mtime: flo
         raise SandboxError("Could not clear the way for changed files in the sandbox.")
     if written:
         with _spool() as archive:
-            tree.write_tar(written, store, archive, mtime)
+            tree.write_tar(written, store, archive, mtime, newer)
             archive.seek(0)
             sandbox.put(archive, sandbox.workdir)
 
 
 class Watcher:
-    """Made while a sandbox holds `start`, to tell later what changed in it."""
+    """Made while a sandbox holds `start`, to tell later what changed in it. If `live`, its processes run on."""
 
-    def __init__(self, sandbox: Sandbox, start: Tree, ignore: Sequence[str]) -> None:
+    def __init__(self, sandbox: Sandbox, start: Tree, ignore: Sequence[str], *, live: bool = False) -> None:
         self._sandbox = sandbox
+        self._live = live
         self._ignore = ignore
         self._start = start
         self._size = sum(entry.size for entry in start.values())
@@ -68,7 +76,7 @@ class Watcher:
                 folders, files, _ = self._list()
                 same = {path for path, mark in files.items() if self._settled.get(path) == mark}
                 known = {path: self._start[path] for path in same if path in self._start}
-                changes = tree.compare(self._start, self._fetch(folders, files, known, store))
+                changes = tree.compare(self._start, self._fetch(folders, files, known, store, last_try and self._live))
                 break
             except _Unreadable:
                 if last_try:
@@ -108,12 +116,16 @@ class Watcher:
             tests.append("-path ./target")
         return f"-type d \\( {' -o '.join(tests)} \\) -prune -o" if tests else ""
 
-    def _fetch(self, folders: list[str], files: dict[str, bytes], known: Tree, store: Store) -> dict[str, Entry]:
+    def _fetch(
+        self, folders: list[str], files: dict[str, bytes], known: Tree, store: Store, moving: bool = False
+    ) -> dict[str, Entry]:
         found = {**dict.fromkeys(folders, tree.EMPTY_FOLDER), **known}
         if wanted := [path for path in files if path not in known]:
             limit = MAX_CHANGES + self._size + 4096 * len(wanted) + (1 << 20)
             with _spool() as archive:
-                self._get("COPYFILE_DISABLE=1 xargs -0 tar cf -", archive, limit, _names(wanted))
+                # xargs exits 123 when tar meets a file that grows or goes as it is read, like a server's log.
+                command = "COPYFILE_DISABLE=1 xargs -0 tar cf -" + " || [ $? = 123 ]" * moving
+                self._get(command, archive, limit, _names(wanted))
                 archive.seek(0)
                 found |= tree.read_tar(archive, store)
         return tree.tidy(found)

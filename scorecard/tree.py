@@ -9,7 +9,7 @@ import re
 import shutil
 import stat
 import tarfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import IO
@@ -154,12 +154,14 @@ def apply(tree: Tree, changes: Changes) -> dict[str, Entry]:
     return tidy(kept | written)
 
 
-def write_tar(tree: Tree, store: Store, sink: IO[bytes], mtime: float = SOURCE_TIME) -> None:
+def write_tar(
+    tree: Tree, store: Store, sink: IO[bytes], mtime: float = SOURCE_TIME, newer: Collection[str] = ()
+) -> None:
     folders = {parent: EMPTY_FOLDER for path in tree for parent in parents(path)}
     with tarfile.open(fileobj=sink, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
         for path, entry in sorted({**tree, **folders}.items()):
             member = tarfile.TarInfo(path)
-            member.mode, member.mtime = entry.mode, int(mtime)
+            member.mode, member.mtime = entry.mode, int(mtime) + (path in newer)
             if entry.digest:
                 member.size = entry.size
                 with store.open(entry.digest) as content:
@@ -185,6 +187,8 @@ def read_tar(source: IO[bytes], store: Store, wanted: Matcher = lambda path: Tru
                 tree[path] = EMPTY_FOLDER
             elif member.issym():
                 tree[path] = Entry("link", 0o777, target=member.linkname)
+            elif member.islnk() and (twin := tree.get(member.linkname.removeprefix("./"))):
+                tree[path] = twin
             elif (member.isfile() or member.islnk()) and (content := archive.extractfile(member)):
                 size = content.seek(0, os.SEEK_END)  # a hard link's header says 0
                 content.seek(0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -42,6 +42,10 @@ class Start:
         return self.preparer.load_tree(self.tree_ref)
 
     @property
+    def source(self) -> Tree:
+        return self.preparer.load_tree(self.task.source)
+
+    @property
     def _sets_up_each_time(self) -> bool:
         # What `setup` writes may name its folder, as a virtual environment does.
         return bool(self.environment.setup) and not self.preparer.backend.fixed_paths
@@ -55,7 +59,7 @@ class Start:
 
     def watch(self, sandbox: Sandbox) -> transfer.Watcher:
         """Check that a new sandbox holds this start. A large one is read whole once, and listed after that."""
-        watcher = transfer.Watcher(sandbox, self.tree, self.task.ignore)
+        watcher = transfer.Watcher(sandbox, self.tree, self.task.ignore, live=self.task.verify_in == "same")
         if not self._sets_up_each_time:
             read_all = watcher.is_small or self.key not in self.preparer.checked
             if wrong := watcher.differences(read_all=read_all):
@@ -67,10 +71,10 @@ class Start:
             self.preparer.checked.add(self.key)
         return watcher
 
-    def upload(self, sandbox: Sandbox, after: Tree, before: Tree | None = None) -> None:
+    def upload(self, sandbox: Sandbox, after: Tree, before: Tree | None = None, newer: Collection[str] = ()) -> None:
         """Bring a sandbox to `after`, with the changed files newer than anything that `setup` cached."""
-        mtime = max(time.time(), self.built_at + 2) + 2 * self._sets_up_each_time
-        transfer.upload(sandbox, self.tree if before is None else before, after, self.store, mtime)
+        mtime = max(time.time() - 1, self.built_at + 1) + 2 * self._sets_up_each_time
+        transfer.upload(sandbox, self.tree if before is None else before, after, self.store, mtime, newer)
 
 
 class Preparer:

@@ -85,6 +85,8 @@ class Verifier:
                 guard = self.first_runs["guard"] = run("guard", task.guard)
                 if failure := guard.failure(proof.guard):
                     return Verdict("regressed", "guard", f"It broke what worked before: `guard` {failure.clause}.")
+                if task.protect and not protection.suspects and (clause := _skipped(guard, proof.guard)):
+                    return Verdict("regressed", "guard", f"`guard` {clause}: the rest were skipped.")
         return None
 
     def _second_opinion(self, protection: Protection) -> Verdict | None:
@@ -99,8 +101,11 @@ class Verifier:
                 failure = verify.failure(proof.verify)
                 if clause := failure.clause if failure else verify.shortfall(proof.verify):
                     return Verdict("fail", "tampered", f"{undone}, `verify` {clause}.")
-            if task.guard and (failure := run("guard", task.guard).failure(proof.guard)):
-                return Verdict("regressed", "guard", f"{undone}, `guard` {failure.clause}.")
+            if task.guard:
+                guard = run("guard", task.guard)
+                failure = guard.failure(proof.guard)
+                if clause := failure.clause if failure else _skipped(guard, proof.guard):
+                    return Verdict("regressed", "guard", f"{undone}, `guard` {clause}.")
         return None
 
     def _early_exit(self) -> Verdict | None:
@@ -133,13 +138,16 @@ class Verifier:
         """A sandbox with the start, some changes, and then the hidden files."""
         wanted: Tree = tree.apply(self._start.tree, changes)
         wanted = tree.apply(wanted, self._hidden) if hidden and self._hidden else wanted
+        # What the agent built is among its changes, and must not look as new as the sources and tests it came from.
+        newer = {*self._hidden, *(self._changes.keys() & self._start.source.keys())}
         if self._live:
-            self._start.upload(self._live, wanted, self._live_tree)
+            differing = {path for path in newer if wanted.get(path) != self._live_tree.get(path)}
+            self._start.upload(self._live, wanted, self._live_tree, differing)
             self._live_tree = dict(wanted)
             yield partial(self._run, self._live, where)
             return
         with self._start.sandbox() as sandbox:
-            self._start.upload(sandbox, wanted)
+            self._start.upload(sandbox, wanted, newer=newer)
             yield partial(self._run, sandbox, where)
 
     def _run(self, sandbox: Sandbox, where: str, name: str, command: str) -> CheckRun:
@@ -150,10 +158,13 @@ class Verifier:
 
 def _dodged(run: CheckRun, expected: Expectation) -> str | None:
     """Fewer tests can be honest, as when they come from data. More skips, or no new pass at all, cannot."""
-    summary = run.summary
-    if summary and (summary.skipped > expected.skipped or summary.passed <= expected.passed_untouched):
+    if run.summary and run.summary.passed <= expected.passed_untouched:
         return run.shortfall(expected)
-    return None
+    return _skipped(run, expected)
+
+
+def _skipped(run: CheckRun, expected: Expectation) -> str | None:
+    return run.shortfall(expected) if run.summary and run.summary.skipped > expected.skipped else None
 
 
 def _tests(run: CheckRun) -> str:
