@@ -22,7 +22,7 @@ from scorecard.protocols import Progress
 from scorecard.records import Task
 from scorecard.suite import DEFAULT_PROTECT, find_secrets, read_rubric
 from scorecard.text import last_lines
-from scorecard.verify.commands import CheckRun, expectation
+from scorecard.verify.commands import CheckRun, expectation, listed
 from scorecard.verify.verdict import Proof, Verifier
 from scorecard.version import __version__
 
@@ -117,9 +117,10 @@ def _prove(start: Start) -> Proof:
         if not trial.accepted:
             for check in solved.values():
                 _refuse_missing_command(start, check)
+            lost = f"`ignore` leaves out {listed(trial.ignored)}, as it would an agent's. " if trial.ignored else ""
             raise SuiteError(
                 f"its solution, {task.solution.name}, does not pass. {trial.verdict.explanation} "
-                f"Mend the solution or the check.\n{last_lines(trial.verifier.log)}"
+                f"{lost}Mend the solution or the check.\n{last_lines(trial.verifier.log)}"
             )
     elif verify and task.verify_in == "fresh":
         _refuse_missing_command(start, verify)

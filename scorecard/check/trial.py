@@ -19,6 +19,7 @@ class Trial:
     verdict: Verdict
     changes: Changes
     verifier: Verifier
+    ignored: tuple[str, ...] = ()  # an answer's files that were left out, as an agent's would be
 
     @property
     def accepted(self) -> bool:
@@ -40,7 +41,10 @@ def try_answer(start: Start, proof: Proof, answer: Answer | None, *, is_solution
         return try_changes(start, held_to, changes, answer_text(start, answer), live)
 
     if answer is None or answer.kind != "script":
-        return judge(tree.compare(start.tree, answered_tree(start, answer)))
+        after = answered_tree(start, answer)
+        is_ignored = tree.ignorer(start.task.ignore, after.__contains__)
+        kept = {path: entry for path, entry in after.items() if path in start.tree or not is_ignored(path)}
+        return replace(judge(tree.compare(start.tree, kept)), ignored=tuple(sorted(after.keys() - kept.keys())))
     with start.sandbox() as sandbox:
         watcher = start.watch(sandbox)
         job = Job(start.task.prompt, sandbox, NoModel(), Meter(lambda event: None), start.task.command_timeout)
