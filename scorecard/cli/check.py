@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -46,7 +47,8 @@ def check_command(
     if as_json:
         common.print_json({"schema": SCHEMA, "ok": sound, "tasks": rows})
     else:
-        _show_audit(rows)
+        with common.until_closed(sys.stdout):
+            _show_audit(rows)
     return 0 if sound else EXIT_FOUND
 
 
@@ -105,9 +107,10 @@ def reverify_command(
         changed = [{"id": new.id, "was": old.outcome, "outcome": new.outcome} for old, new in done.changed]
         common.print_json(results_json([result]) | {"changed": changed, "skipped": done.skipped | done.failed})
     else:
-        for old, new in done.changed:
-            click.echo(printable(f"{new.task}/rep{new.rep}: {old.outcome} -> {new.outcome}. {new.explanation}"))
-        click.echo(f"Verified {count(len(done.pairs), 'attempt')} again: {len(done.changed) or 'none'} changed.")
+        with common.until_closed(sys.stdout):
+            for old, new in done.changed:
+                click.echo(printable(f"{new.task}/rep{new.rep}: {old.outcome} -> {new.outcome}. {new.explanation}"))
+            click.echo(f"Verified {count(len(done.pairs), 'attempt')} again: {len(done.changed) or 'none'} changed.")
     if done.failed:
         return EXIT_INCOMPLETE
     return EXIT_FOUND if result.counts["regressed"] else 0

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 import click
 
@@ -31,16 +32,15 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         debug = ctx.params.pop("debug")
         _interrupt_on_signals()
+        status = 0
         try:
-            status = super().invoke(ctx)
-            sys.stdout.flush()
+            with until_closed(sys.stdout):
+                status = super().invoke(ctx)
+                sys.stdout.flush()
         except (click.ClickException, click.exceptions.Exit):
             raise
         except (KeyboardInterrupt, click.Abort):
             status = EXIT_INTERRUPTED
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            status = 0
         except Exception as error:
             if debug:
                 raise
@@ -64,6 +64,15 @@ def _interrupt_on_signals() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup's choice stands
             signal.signal(number, signal.default_int_handler)
+
+
+@contextmanager
+def until_closed(stream: TextIO) -> Iterator[None]:
+    """If the stream's reader has left, as `head` does, only this block ends, so the exit status stays true."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _explain(error: Exception) -> int:
@@ -170,11 +179,13 @@ def say(message: str) -> None:
     """A line of progress or a warning, on stderr."""
     from scorecard.text import printable
 
-    click.echo(printable(message), err=True)
+    with until_closed(sys.stderr):
+        click.echo(printable(message), err=True)
 
 
 def print_json(value: Any) -> None:
     """Always UTF-8, whatever the locale."""
     from scorecard.codec import dumps
 
-    click.echo(dumps(value, indent=2).encode())
+    with until_closed(sys.stdout):
+        click.echo(dumps(value, indent=2).encode())

@@ -69,7 +69,8 @@ def run_command(dry_run: bool, fail_under: str | None, as_json: bool, **flags: A
     if as_json:
         common.print_json(results_json(results))
     else:
-        click.echo("\n" + render(archive, results, "text", colour=sys.stdout.isatty()).rstrip())
+        with common.until_closed(sys.stdout):
+            click.echo("\n" + render(archive, results, "text", colour=sys.stdout.isatty()).rstrip())
     unfinished = [result.id for result in results if result.exit_status == EXIT_INCOMPLETE]
     _say_how_to_resume("Some attempts are missing or ended in an error.", flags, display, unfinished)
     tripped = [why for result in results if fail_under and (why := gates.fails_under(result, fail_under))]
