@@ -65,6 +65,10 @@ class Lines(Observer):
             if attempt.outcome == "error" and attempt.explanation not in self._explained:
                 self._explained.add(attempt.explanation)
                 self.say(f"{attempt.id}: {attempt.explanation}")
+            for warning in attempt.warnings:  # such as a budget that cannot be kept, which must not wait for the end
+                if warning not in self._explained:
+                    self._explained.add(warning)
+                    self.say(f"Warning: {attempt.id}: {warning}")
 
     def announce(self, attempt: Attempt) -> None:
         name = attempt.id if len(self.runs) > 1 else f"{attempt.task}/rep{attempt.rep}"

@@ -44,15 +44,18 @@ def execute(request: Request, archive: Archive, observer: Observer) -> list[RunR
         preparer = _open_backend(request, archive, runs, observer)
         stack.enter_context(closing(preparer.backend))
         jobs = min(run.settings.get("jobs") or DEFAULT_JOBS for run in runs)
+        for entrant, result in zip(entrants, earlier, strict=False):
+            entrant.kept = [attempt for attempt in result.attempts if attempt.outcome != "error"]
+            _warn_of_mended_checks(result, observer)
         _prove(entrants, preparer, jobs, observer)
         for entrant in entrants:
             _install(entrant, preparer, observer)
-        for entrant, result in zip(entrants, earlier, strict=False):
-            entrant.kept = [attempt for attempt in result.attempts if attempt.outcome != "error"]
-            save_run(archive, entrant.run)
-        for entrant in entrants if not earlier else ():
-            entrant.run = create_run(archive, entrant.run)
-            stack.enter_context(hold_run(archive, entrant.run.id))
+        for entrant in entrants:
+            if earlier:
+                save_run(archive, entrant.run)
+            else:
+                entrant.run = create_run(archive, entrant.run)
+                stack.enter_context(hold_run(archive, entrant.run.id))
         observer.begin([each.run for each in entrants], [kept for each in entrants for kept in each.kept], purse)
         schedule = Schedule(archive, entrants, purse, observer)
         stack.callback(schedule.wait_for_stragglers)
@@ -71,6 +74,15 @@ def _purse(runs: Sequence[Run], earlier: Sequence[RunResult]) -> Purse:
             "To go on, pass a larger --total-budget; it counts what is already spent."
         )
     return purse
+
+
+def _warn_of_mended_checks(result: RunResult, observer: Observer) -> None:
+    tasks = [task.id for task in result.run.tasks if any(a.grading != task.grading for a in result.by_task[task.id])]
+    if tasks:
+        observer.say(
+            f"Warning: {', '.join(tasks)} had other checks at `reverify`, and new attempts get the run's first ones. "
+            f"To judge all alike, end with `scorecard reverify {result.id}`."
+        )
 
 
 def _entrant(run: Run, observer: Observer) -> Entrant:
@@ -103,7 +115,7 @@ def _open_backend(request: Request, archive: Archive, runs: Sequence[Run], obser
 
 
 def _prove(entrants: Sequence[Entrant], preparer: Preparer, jobs: int, observer: Observer) -> None:
-    attempts = sum(each.run.planned for each in entrants)
+    attempts = sum(each.run.planned - len(each.kept) for each in entrants)
     observer.say(f"{count(attempts, 'attempt')} on {preparer.backend.name}, {jobs} at a time.")
     proofs: dict[tuple[object, ...], Proven] = {}
     said: set[str] = set()
