@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import queue
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -29,6 +29,7 @@ def in_parallel(function: Callable[[T], R], items: Iterable[T], jobs: int) -> It
             results.put(error)
         results.put(None)
 
+    jobs = min(jobs, len(items)) if isinstance(items, Sized) else jobs
     for _ in range(jobs):
         threading.Thread(target=work, daemon=True).start()
     try:

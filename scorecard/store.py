@@ -7,6 +7,7 @@ import io
 import os
 import re
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -48,7 +49,8 @@ class FolderStore:
             os.makedirs(os.path.dirname(self.path(digest)), exist_ok=True)
             os.replace(part, self.path(digest))
         except OSError as error:
-            part.unlink(missing_ok=True)
+            with suppress(OSError):
+                part.unlink()
             raise ArchiveError(
                 f"Cannot write to {self.folder}: {error.strerror}. Free or mend it and retry."
             ) from error

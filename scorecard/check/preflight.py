@@ -14,7 +14,7 @@ from pathlib import Path
 from scorecard import codec, tree
 from scorecard.caches import cache_folder
 from scorecard.check.trial import try_answer
-from scorecard.errors import SandboxCrashed, SuiteError, UsageError
+from scorecard.errors import SandboxCrashed, SandboxError, SuiteError, UsageError
 from scorecard.parallel import in_parallel
 from scorecard.prepare import Preparer, Start
 from scorecard.prepare.layers import cache_key
@@ -66,6 +66,8 @@ def prove_all(preparer: Preparer, tasks: Sequence[Task], jobs: int, progress: Pr
             return prove(preparer.start_for(task), progress)
         except (SuiteError, UsageError) as error:
             return str(error)
+        except SandboxError as error:
+            raise SandboxError(f"{task.id}: {error}") from error
 
     results = list(in_parallel(attempt, tasks, jobs))
     if problems := sorted({result for result in results if isinstance(result, str)}):
@@ -128,9 +130,15 @@ def _prove(start: Start) -> Proof:
         **{name: expectation(check, solved.get(name)) for name, check in untouched.items()},
         solution_paths=paths,
         self_graded=self_graded,
-        untouched_failure=last_lines(verify.text or f"exit {verify.output.exit_code}", 6) if verify else "",
+        untouched_failure=last_lines(_ending(verify), 6) if verify else "",
         secrets=tuple(find_secrets(tree.load(task.source, start.store), start.store)),
     )
+
+
+def _ending(check: CheckRun) -> str:
+    if check.output.timed_out:
+        return f"{check.text}\n(it ran past `verify_timeout`)".strip()
+    return check.text or f"exit {check.output.exit_code}"
 
 
 def _refuse_missing_command(start: Start, check: CheckRun) -> None:

@@ -37,16 +37,20 @@ def execute(request: Request, archive: Archive, observer: Observer) -> list[RunR
             runs = plan_runs(request, archive, archive.store, observer.say)
         earlier = [RunResult.read(archive, run) for run in runs] if request.resume else []
         if earlier and all(result.complete and not result.counts["error"] for result in earlier):
+            for run in runs:
+                save_run(archive, run)  # it may have a new label
             observer.say("Nothing is left to do. To add repetitions, raise --repeat.")
             return earlier
         purse = _purse(runs, earlier)
         entrants = [_entrant(run, observer) for run in runs]
         preparer = _open_backend(request, archive, runs, observer)
         stack.enter_context(closing(preparer.backend))
-        jobs = min(run.settings.get("jobs") or DEFAULT_JOBS for run in runs)
         for entrant, result in zip(entrants, earlier, strict=False):
             entrant.kept = [attempt for attempt in result.attempts if attempt.outcome != "error"]
             _warn_of_mended_checks(result, observer)
+        left = sum(each.run.planned - len(each.kept) for each in entrants)
+        jobs = min(run.settings.get("jobs") or DEFAULT_JOBS for run in runs)
+        observer.say(f"{count(left, 'attempt')} on {preparer.backend.name}, {min(jobs, left)} at a time.")
         _prove(entrants, preparer, jobs, observer)
         for entrant in entrants:
             _install(entrant, preparer, observer)
@@ -61,7 +65,7 @@ def execute(request: Request, archive: Archive, observer: Observer) -> list[RunR
         stack.callback(schedule.wait_for_stragglers)
         stack.callback(preparer.backend.close)
         stack.callback(purse.stopping.set)
-        schedule.run(jobs)
+        schedule.run(min(jobs, left))
     return [RunResult.read(archive, entrant.run) for entrant in entrants]
 
 
@@ -115,8 +119,6 @@ def _open_backend(request: Request, archive: Archive, runs: Sequence[Run], obser
 
 
 def _prove(entrants: Sequence[Entrant], preparer: Preparer, jobs: int, observer: Observer) -> None:
-    attempts = sum(each.run.planned - len(each.kept) for each in entrants)
-    observer.say(f"{count(attempts, 'attempt')} on {preparer.backend.name}, {jobs} at a time.")
     proofs: dict[tuple[object, ...], Proven] = {}
     said: set[str] = set()
     for entrant in entrants:

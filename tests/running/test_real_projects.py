@@ -92,3 +92,16 @@ def test_a_resume_says_what_is_left_and_that_mended_checks_are_not_used(space):
     said = space("run", "--resume", "latest", "--repeat", "5", status=0).stderr
     assert "2 attempts on bubblewrap" in said
     assert "scorecard reverify" in said
+
+
+def test_a_finished_run_takes_a_label_and_has_no_more_jobs_than_attempts(space):
+    space.suite(TOUCH)
+    assert "1 attempt on bubblewrap, 1 at a time" in space("run", "--agent", "noop", "--jobs", "50").stderr
+    space("run", "--resume", "latest", "--label", "kept", status=0)
+    assert space.json("report")["runs"][0]["label"] == "kept"
+
+
+def test_failures_before_the_first_token_name_their_cause(space):
+    space.suite(TOUCH | {"verify": "sleep 60", "verify_timeout": 0.2})
+    assert "ran past `verify_timeout`" in space("run", "--agent", "noop").stderr
+    assert "Cannot write to tasks.yml/objects" in space("run", "--agent", "noop", "--results", "tasks.yml").stderr
