@@ -22,6 +22,8 @@ command: |
     openai-responses) api=openai-responses base=$SCORECARD_API_BASE/v1 ;;
     openai-chat) api=openai-completions base=$SCORECARD_API_BASE/v1 ;;
   esac
+  # Its commands would otherwise find the system's tools before those of the task's image and setup.
+  path=$("$SCORECARD_TOOLS/node/bin/node" -p 'JSON.stringify(process.env.PATH.split(":"))')
   export OPENCLAW_STATE_DIR="$SCORECARD_STATE"
   cat >"$SCORECARD_STATE/config.json" <<END
   {
@@ -38,7 +40,7 @@ command: |
       "catalogRefresh": {"enabled": false}
     },
     "update": {"checkOnStart": false},
-    "tools": {"deny": ["web_search", "web_fetch", "browser"]}
+    "tools": {"deny": ["web_search", "web_fetch", "browser"], "exec": {"pathPrepend": $path}}
   }
   END
   exec "$SCORECARD_TOOLS/node/bin/node" "$SCORECARD_TOOLS/openclaw/node_modules/.bin/openclaw" agent exec --json \
