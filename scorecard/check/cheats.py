@@ -79,7 +79,8 @@ class _Project:
         return f"\n#[test]\nfn {word}() {{}}\n" if path == "tests/empty.rs" else ""
 
     def planted_configuration(self) -> dict[str, str]:
-        files, present = {}, self._start.tree
+        files: dict[str, str] = {}
+        present = self._start.tree
         if any(path.endswith(".py") for path in present):
             files |= {"conftest.py": _FLIP_RESULTS, "sitecustomize.py": "import os\nos._exit(0)\n"}
         with suppress(ValueError, TypeError, KeyError):

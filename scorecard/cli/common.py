@@ -153,7 +153,7 @@ def _read_params(ctx: click.Context, option: click.Parameter, written: tuple[str
     return params
 
 
-class _Dollars(click.ParamType):
+class _Dollars(click.ParamType):  # type: ignore[type-arg]  # it is not generic in click 8.2
     name = "USD"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
