@@ -3,9 +3,10 @@
 #     MARK newline, any output, MARK status newline
 # Names start with sc_ so that they leave the image's own variables alone.
 #
-# Descriptors: 3 to the runner, 4 from it, 5 and 6 the two ends of the running command's own pipe.
+# Descriptors: 3 to the runner, 4 from it, 5 and 6 the two ends of the running command's own pipe. 9 only keeps
+# standard error open, since containerd ends an attachment when that closes.
 
-exec 3>&1 4<&0 >/dev/null 2>&1
+exec 3>&1 4<&0 9>&2 >/dev/null 2>&1
 umask 022
 trap : INT
 sc_calls=0 sc_copier='' sc_oom_file=''
@@ -65,7 +66,7 @@ sc_foreground() {
   sc_watcher=$!
   (
     echo 1000 >/proc/self/oom_score_adj # when memory runs out, the command goes before this shell
-    exec <"$4" >&5 2>&5 3>&- 4<&- 5>&- 6<&-
+    exec <"$4" >&5 2>&5 3>&- 4<&- 5>&- 6<&- 9>&-
     [ -z "$sc_setsid" ] || exec "$sc_setsid" "$sc_shell" -c "$3" "${sc_shell##*/}"
     exec "$sc_shell" -c 'set -m 2>/dev/null; "$0" -c "$1" "${0##*/}"; exit' "$sc_shell" "$3"
   )
@@ -125,9 +126,9 @@ sc_release() {
 # SCRIPT INPUT OUTPUT, the last two being named pipes that the runner holds open.
 sc_spawn() {
   if [ -n "$sc_setsid" ]; then # the second one has to fork, which detaches it without making it ignore SIGINT
-    command eval '("$sc_setsid" "$sc_setsid" "$sc_shell" -c "$1" <"$2" >"$3" 3>&- 4<&-)'
+    command eval '("$sc_setsid" "$sc_setsid" "$sc_shell" -c "$1" <"$2" >"$3" 3>&- 4<&- 9>&-)'
   else
-    command eval '{ "$sc_shell" -c "$1" <&7 >&8 3>&- 4<&- 7<&- 8>&- & } 7<"$2" 8>"$3"'
+    command eval '{ "$sc_shell" -c "$1" <&7 >&8 3>&- 4<&- 7<&- 8>&- 9>&- & } 7<"$2" 8>"$3"'
   fi
   sc_say $?
 }

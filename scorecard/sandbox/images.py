@@ -105,10 +105,10 @@ class Images:
 
     def _holding(self, files: dict[str, bytes]) -> str:
         """The id of an image with only these files. In the context, `COPY . .` would pick them up."""
-        key = key_of("settings", files)
-        if not self.find(f"{REPOSITORY}:{key}"):
-            self._api.import_image_from_data(tar_of(files).read(), REPOSITORY, key)
-        return str(self._api.inspect_image(f"{REPOSITORY}:{key}")["Id"])
+        name = f"{REPOSITORY}:{key_of('settings', files)}"
+        if not self.find(name):
+            self._api.import_image_from_data(tar_of(files).read(), name)
+        return str(self._api.inspect_image(name)["Id"])
 
     def tools_volume(self, layer: Layer, image: str) -> str:
         """The name of a volume with the layer's files. Its last file says that it is whole."""

@@ -190,7 +190,8 @@ class PodSandbox(ShellSandbox):
     def _open_stream(self, script: str) -> Stream:
         # Through a file, since a command line is part of the URL, which the cluster's audit log keeps.
         name = f"spawn-{len(self._streams)}"
-        self.put(tar_of({name: encode(script)}), RUN_FOLDER)
+        hold_open = "exec 9>&2\n"  # containerd closes a process's input as soon as its standard error is closed
+        self.put(tar_of({name: encode(hold_open + script)}), RUN_FOLDER)
         command = [self._program, f"{RUN_FOLDER}/{name}"]
         return self._cluster.stream(self.pod, "exec", container="sandbox", command=command)
 

@@ -21,7 +21,7 @@ def converse(stream: Stream, resize: Callable[[int, int], object]) -> None:
     over = threading.Event()
 
     def type_in() -> None:
-        size, has_input = None, True
+        size, has_input = os.terminal_size((0, 0)), True
         with contextlib.suppress(SandboxError, OSError):
             while not over.is_set():
                 if saved and size != (size := os.get_terminal_size(keyboard)):
