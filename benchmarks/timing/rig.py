@@ -157,7 +157,8 @@ def _private_engine(programs: Path) -> Iterator[dict[str, str]]:
         say(f"Starting a private Docker engine in {folder}.")
         # In a network of its own, since an engine with no bridge deletes the bridge of any other.
         command = ["unshare", "--net", programs / "usr/sbin/dockerd", "--config-file", folder / "daemon.json"]
-        with subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True) as daemon:
+        path = {"PATH": f"{programs}/usr/sbin:/usr/sbin:/usr/bin:/sbin:/bin"}
+        with subprocess.Popen(command, env=path, stdout=log, stderr=log, start_new_session=True) as daemon:
             try:
                 while not _succeeds(programs / "usr/bin/docker", "--host", host, "version"):
                     if daemon.poll() is not None:
