@@ -242,6 +242,11 @@ def test_a_smaller_gap_or_a_stricter_level_needs_more():
     assert 4 < wide.tasks < strict.tasks < narrow.tasks
 
 
+def test_equal_gaps_do_not_make_more_tasks_look_cheaper_than_more_repetitions():
+    needed = what_would_tell(grid(4, 3, 2, 4, 1, 3), grid(3, 2, 1, 3, 0, 2))
+    assert needed.tasks * 4 >= needed.repetitions * 6
+
+
 def test_one_attempt_each_needs_more_than_one():
     needed = what_would_tell(grid((1, 1)), grid((0, 1)))
     assert paired_test(grid(needed.repetitions, of=needed.repetitions), grid(0, of=needed.repetitions)).p_value < 0.05

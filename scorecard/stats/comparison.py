@@ -84,10 +84,12 @@ def what_would_tell(a: Grid, b: Grid, alpha: float = ALPHA) -> Needed | None:
         half_step=1,
         alpha=alpha,
     )
+    # Gaps that happen to be alike would be no steadier in new tasks than the chance in their attempts allows.
+    chance = sum(p * (1 - p) / t.decided_a + q * (1 - q) / t.decided_b for (p, q), t in zip(rates, tables, strict=True))
     suites = _multiple_needed(
         gap=float(abs(gap)),
         null_variance=sum(table.variance for table in tables),
-        variance=sum((p - q - float(gap) / len(tables)) ** 2 for p, q in rates),
+        variance=max(chance, sum((p - q - float(gap) / len(tables)) ** 2 for p, q in rates)),
         half_step=1 / repetitions_now,
         alpha=alpha,
     )
