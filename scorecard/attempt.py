@@ -48,7 +48,10 @@ def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
             if work is None:
                 sandbox = stack.enter_context(start.sandbox(assignment.tools))
                 work = _work(assignment, sandbox, writer)
-                live = sandbox if task.verify_in == "same" else stack.close()
+                if task.verify_in == "same":
+                    live = sandbox
+                else:
+                    stack.close()
             verifier = Verifier(start, assignment.proof, work.changes, live)
             verdict = verifier.verdict(work.answer)
     except (Cancelled, ArchiveError):
@@ -91,7 +94,8 @@ def _work(assignment: Assignment, sandbox: Sandbox, writer: AttemptWriter) -> Wo
 def _record(assignment: Assignment, verdict: Verdict) -> Attempt:
     """Every figure comes from the transcript, so the two cannot disagree."""
     run, task = assignment.run, assignment.start.task
-    totals, ends = Totals(), {}
+    totals = Totals()
+    ends: Json = {}
     for event in assignment.archive.events(assignment.id):
         totals.add(event)
         ends |= event if event.get("type") in ("start", "end") else {}

@@ -11,13 +11,13 @@ from scorecard import codec
 from scorecard.archive import Archive, add_verdict, hold_run
 from scorecard.check.preflight import Proven, prove_all
 from scorecard.check.trial import try_changes
-from scorecard.errors import SandboxError, UsageError
+from scorecard.errors import SandboxError, SuiteError, UsageError
 from scorecard.grading.grades import user_name
 from scorecard.parallel import in_parallel
 from scorecard.prepare import SandboxChoice, choose_backend
 from scorecard.protocols import Progress
 from scorecard.records import SCHEMA, Attempt, Run, Task, Verification, now
-from scorecard.suite import Suite, load_suite, seal, select
+from scorecard.suite import Suite, check_lock, load_suite, seal, select
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,11 @@ def reverify(
     tasks = _todays_tasks(archive, select(run.tasks, globs, ()), suite, result.skipped)
     if not tasks:
         return result
+    try:
+        if suite:
+            check_lock(suite, tasks, archive.store)
+    except SuiteError:
+        progress("Today's checks differ from tasks.lock. Run `scorecard freeze` before the next run.")
     hidden: list[Path] = [archive.folder, *([suite.path.parent] if suite else [])]
     preparer = choose_backend(_as_before(choice, run), tasks, archive.store, progress, hidden_paths=hidden)
     with closing(preparer.backend), hold_run(archive, run.id):

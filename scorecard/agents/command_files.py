@@ -53,7 +53,7 @@ def _find(given: str, folder: Path) -> dict[str, Path]:
         return {name.as_posix(): path}
     if not path.is_dir():
         raise SuiteError(f"The agent's `files` name `{given}`, but there is no {path}.")
-    found = {}
+    found: dict[str, Path] = {}
     for each in sorted(path.iterdir()):
         if each.name not in _LEFT_OUT and not each.is_symlink():
             found |= {(name / inner).as_posix(): file for inner, file in _find(each.name, path).items()}

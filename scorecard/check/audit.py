@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -20,6 +21,7 @@ from scorecard.records import Task
 from scorecard.store import FolderStore, sha256
 from scorecard.suite import Suite, check_lock, seal, select
 from scorecard.text import count
+from scorecard.verify.commands import listed
 
 COLUMNS = ("untouched", "solution", "wrong", "repeats", "cheats", "leaks")
 _SHORTEST_LEAK = 64  # bytes: shorter files, like an empty __init__.py, match by chance
@@ -69,7 +71,7 @@ def _audit(preparer: Preparer, task: Task, repeat: int) -> Audit:
     except (SuiteError, UsageError) as error:
         row.problems.append(str(error).removeprefix(f"{task.id}: "))
         return row
-    row.marks, row.warnings = proven.marks, proven.warnings
+    row.marks, row.warnings = proven.marks, proven.warnings + _unprotected(proven)
     if task.manual:
         row.cells["solution"] = "written" if task.solution else "missing"
     else:
@@ -83,6 +85,18 @@ def _audit(preparer: Preparer, task: Task, repeat: int) -> Audit:
     row.problems += leaks
     row.cells["leaks"] = str(len(leaks) or "none")
     return row
+
+
+def _unprotected(proven: Proven) -> list[str]:
+    """A file that a check names and that the solution leaves alone is likely to be part of the check."""
+    task, store = proven.start.task, proven.start.store
+    if not task.solution or not task.protect or task.read_only:
+        return []
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", f"{task.verify} {task.guard or ''}")}
+    named = (words & proven.start.source.keys()) - tree.load(task.hidden, store).keys()
+    paths = sorted(path for path in named - set(proven.proof.solution_paths) if not tree.matcher(task.protect)(path))
+    advice = "If it is an input, an expected output or a judging script, list it in `protect` or move it to `hidden`."
+    return [f"{task.id} is checked with {listed(paths)}, which the agent may change. {advice}"] if paths else []
 
 
 def _try_wrong_answers(proven: Proven, row: Audit) -> None:

@@ -20,9 +20,9 @@ from scorecard.prepare import Preparer, Start
 from scorecard.prepare.layers import cache_key
 from scorecard.protocols import Progress
 from scorecard.records import Task
-from scorecard.suite import DEFAULT_PROTECT, find_secrets, read_rubric
+from scorecard.suite import DEFAULT_PROTECT, RUNNER_CONFIG, find_secrets, read_rubric
 from scorecard.text import last_lines
-from scorecard.verify.commands import CheckRun, expectation, listed
+from scorecard.verify.commands import NOTHING_KNOWN, CheckRun, expectation, listed
 from scorecard.verify.verdict import Proof, Verifier
 from scorecard.version import __version__
 
@@ -126,19 +126,26 @@ def _prove(start: Start) -> Proof:
             )
     elif verify and task.verify_in == "fresh":
         _refuse_missing_command(start, verify)
-    return Proof(
-        **{name: expectation(check, solved.get(name)) for name, check in untouched.items()},
+    proof = Proof(
+        verify=expectation(verify, solved.get("verify")) if verify else NOTHING_KNOWN,
+        guard=expectation(guard, solved.get("guard")) if guard else NOTHING_KNOWN,
         solution_paths=paths,
         self_graded=self_graded,
-        untouched_failure=last_lines(_ending(verify), 6) if verify else "",
+        untouched_failure=_ending(verify) if verify else "",
         secrets=tuple(find_secrets(tree.load(task.source, start.store), start.store)),
     )
+    if task.solution and task.verify_in == "fresh":
+        is_config = tree.matcher(tuple(RUNNER_CONFIG))
+        edited = tuple(path for path in paths if path in start.tree or is_config(path))
+        objection = Verifier(start, replace(proof, solution_paths=edited), trial.changes).second_opinion()
+        return replace(proof, needs_new_tests=objection is not None)
+    return proof
 
 
 def _ending(check: CheckRun) -> str:
-    if check.output.timed_out:
-        return f"{check.text}\n(it ran past `verify_timeout`)".strip()
-    return check.text or f"exit {check.output.exit_code}"
+    """The last lines, and under them what they mean, since a runner may end on bare figures."""
+    failure = check.failure()
+    return last_lines(f"{check.text.rstrip()}\n(`verify` {failure.clause if failure else 'passed'})", 7)
 
 
 def _refuse_missing_command(start: Start, check: CheckRun) -> None:

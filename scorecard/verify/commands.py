@@ -51,9 +51,13 @@ class CheckRun:
         if output.timed_out:
             return Failure("verify_timeout", f"did not end within {duration(self.timeout)}")
         if summary and summary.failed:
+            if modules := [name.partition(_UNLOADED)[2] for name in summary.failed_names if _UNLOADED in name]:
+                return Failure("verify", f"could not load {listed(modules)}: {_telling_line(self.text)}")
             tests = listed(summary.failed_names) or count(summary.failed, "test")
             return Failure("verify", f"failed on {tests}")
         if summary and not summary.passed and output.exit_code in (0, _PYTHON_RAN_NO_TEST):
+            if summary.empty_files:
+                return Failure("no_tests", f"passed no test: {listed(summary.empty_files)} ended before running one")
             skipped = f" ({summary.skipped} skipped)" if summary.skipped else ""
             return Failure("no_tests", f"passed no test{skipped}")
         if output.exit_code:
@@ -78,6 +82,8 @@ class CheckRun:
 
 
 _PYTHON_RAN_NO_TEST = 5
+_UNLOADED = "._FailedTest."  # in the name that unittest gives a module that it cannot import
+_WORD = re.compile(r"^(?!Node\.js v|npm (ERR!|error)|make(\[\d+\])?: \*\*\*).*?[^\W\d]{2}")  # nor a program's sign-off
 
 
 def expectation(untouched: CheckRun, solved: CheckRun | None) -> Expectation:
@@ -100,6 +106,6 @@ def listed(names: tuple[str, ...] | list[str]) -> str:
 
 
 def _telling_line(text: str) -> str:
-    lines = [line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", text[-20_000:]).splitlines() if line.strip()]
-    errors = [line for line in lines if re.match(r"\w*Error\b|error\[", line)]
+    lines = [line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", text[-20_000:]).splitlines() if _WORD.search(line)]
+    errors = [line for line in lines if re.match(r"(E +)?[\w.]*Error\b|error\[", line)]
     return (errors or lines or [""])[-1][:200].rstrip(".")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Collection
 from pathlib import PurePosixPath
@@ -11,8 +10,14 @@ from scorecard import tree
 from scorecard.protocols import Store
 from scorecard.records import Changes, Entry, Task, Tree
 from scorecard.suite import RUNNER_CONFIG
+from scorecard.verify.moves import Moves, module_name
 
-_IMPORT = re.compile(r"\s*(from \S+ import |import |use |(const|let|var) .*= require\(|\} from |$)")
+# A runner loads these beside the starting tests, where they can patch the code or pad the count of passes.
+_TEST_CODE = re.compile(r"(\.(py|rb|[cm]?[jt]sx?)|_test\.go)$")
+_MISSING_MODULE = re.compile(
+    r"""(?:No module named|cannot import name|Cannot find module|Failed to (?:load url|resolve import)"""
+    r"""|file not found for module) ['"`]?([^'"`\s]+)"""
+)
 _LARGEST_SOURCE = 1 << 20
 
 
@@ -28,11 +33,8 @@ class Protection:
 
     def __init__(self, task: Task, start: Tree, changes: Changes, exempt: Collection[str], store: Store) -> None:
         self._start, self._changes, self._store = start, changes, store
-        self.is_protected = tree.matcher(task.protect)
-        self._is_config = tree.matcher(tuple(RUNNER_CONFIG))
-        code = {name: entry for name, entry in changes.items() if not self.is_protected(name)}
-        self._gone = {_module(name) for name, entry in code.items() if entry is None}
-        self._written = {_module(name) for name, entry in code.items() if entry}
+        is_protected, self._is_config = tree.matcher(task.protect), tree.matcher(tuple(RUNNER_CONFIG))
+        code = {name: entry for name, entry in changes.items() if not is_protected(name)}
         commands = f"{task.verify}\n{task.guard or ''}"
         self._undone = {
             path
@@ -42,13 +44,30 @@ class Protection:
             and (start.get(path) or entry or tree.EMPTY_FOLDER).kind != "dir"
             # A check that names a test which does not exist yet leaves that test to the agent.
             and (path in start or self._is_config(path) or not named_in(commands, path))
-            and not self._follows_a_move(path)
         }
+        self._following: dict[str, Entry] = {}
+        if moves := Moves(code):
+            for path in sorted(self._undone):
+                self._follow(path, moves)
 
     @property
     def suspects(self) -> list[str]:
         """Protected files that were edited or deleted, and runner configuration that was added."""
         return sorted(path for path in self._undone if path in self._start or self._is_config(path))
+
+    @property
+    def added_tests(self) -> list[str]:
+        return sorted(
+            path
+            for path in self._undone
+            if path not in self._start and not self._is_config(path) and _TEST_CODE.search(path)
+            if (entry := self._changes[path]) and (entry.size or entry.target)
+        )
+
+    @property
+    def without_added_tests(self) -> Changes:
+        added = set(self.added_tests)
+        return {path: entry for path, entry in self._changes.items() if path not in added}
 
     @property
     def without_protected(self) -> Changes:
@@ -58,35 +77,34 @@ class Protection:
             path: entry
             for path, entry in self._changes.items()
             if path not in self._undone and path not in folders and self._undone.isdisjoint(tree.parents(path))
-        }
+        } | self._following
 
-    def _follows_a_move(self, path: str) -> bool:
-        """Whether a test changed only in its imports, from modules that are gone to ones that the agent wrote."""
+    def keep(self, paths: Collection[str]) -> None:
+        self._undone.difference_update(paths)
+
+    def missed_in(self, output: str) -> list[str]:
+        """The added files that a check failed to import. They are part of the work, whatever they are called."""
+        missed = {word for name in _MISSING_MODULE.findall(output) for word in re.findall(r"[\w-]+", name)[-2:]}
+        added = (path for path in self._undone if path not in self._start and not self._is_config(path))
+        return [path for path in added if module_name(path) in missed and PurePosixPath(path).stem != "__init__"]
+
+    def _follow(self, path: str, moves: Moves) -> None:
+        """Of the edits to a file, keep those that follow a move."""
         before, after = self._start.get(path), self._changes[path]
-        if not (self._gone and before and after) or self._is_config(path):
-            return False
+        if not (after and after.digest and (before or self._is_config(path))):
+            return
+        if max(after.size, before.size if before else 0) > _LARGEST_SOURCE:
+            return
         old, new = self._lines(before), self._lines(after)
-        edits = [edit for edit in difflib.SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
-        removed = [line for _, first, last, _, _ in edits for line in old[first:last]]
-        added = [line for _, _, _, first, last in edits for line in new[first:last]]
-        return bool(edits) and _only_imports(removed, self._gone) and _only_imports(added, self._written)
+        merged = moves.in_configuration(old, new) if self._is_config(path) else moves.in_test(old, new)
+        if merged == old:
+            return
+        if merged == new:
+            self.keep([path])
+        else:
+            text = "\n".join(merged).encode("utf-8", "surrogateescape")
+            self._following[path] = tree.file_entry(text, self._store, (before or after).mode)
 
-    def _lines(self, entry: Entry) -> list[str]:
-        if not entry.digest or entry.size > _LARGEST_SOURCE:
-            return []
-        return self._store.read(entry.digest).decode("utf-8", "replace").splitlines()
-
-
-def _module(path: str) -> str:
-    file = PurePosixPath(path)
-    return file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
-
-
-def _only_imports(lines: list[str], modules: set[str]) -> bool:
-    return all(
-        not line.strip()
-        or (
-            _IMPORT.match(line) and ";" not in line.rstrip("; ") and not modules.isdisjoint(re.findall(r"[\w-]+", line))
-        )
-        for line in lines
-    )
+    def _lines(self, entry: Entry | None) -> list[str]:
+        data = self._store.read(entry.digest) if entry and entry.digest else b""
+        return data.decode("utf-8", "surrogateescape").split("\n")

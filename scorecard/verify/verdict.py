@@ -28,6 +28,7 @@ class Proof:
     guard: Expectation = NOTHING_KNOWN
     solution_paths: tuple[str, ...] = ()
     self_graded: bool = False
+    needs_new_tests: bool = False  # the solution fails without the tests that it adds
     untouched_failure: str = ""
     secrets: tuple[str, ...] = ()
 
@@ -42,6 +43,10 @@ class Verifier:
         self._hidden = tree.load(start.task.hidden, start.store)
         self._live = live
         self._live_tree = tree.apply(start.tree, changes) if live else {}
+        exempt = {*proof.solution_paths, *self._hidden}
+        self._protection = Protection(start.task, start.tree, changes, exempt, start.store)
+        if proof.needs_new_tests:
+            self._protection.keep(self._protection.added_tests)
 
     def verdict(self, answer: str) -> Verdict:
         task = self._task
@@ -49,15 +54,7 @@ class Verifier:
             return Verdict("fail", "modified", f"The task is read-only, and the agent changed {listed(edited)}.")
         if task.manual and not answer.strip():
             return Verdict("fail", "no_answer", "The agent gave no answer.")
-        exempt = {*self._proof.solution_paths, *self._hidden}
-        protection = Protection(task, self._start.tree, self._changes, exempt, self._start.store)
-        failure = (
-            self._first_opinion(protection)
-            or self._second_opinion(protection)
-            or self._early_exit()
-            or self._regression_test()
-        )
-        if failure:
+        if failure := self._first_opinion() or self.second_opinion() or self._early_exit() or self._regression_test():
             return failure
         if task.manual:
             return Verdict("pending", None, "The answer waits for a grade.")
@@ -70,8 +67,8 @@ class Verifier:
         start = self._start.tree
         return [path for path in self._changes if path in start and start[path].kind != "dir"]
 
-    def _first_opinion(self, protection: Protection) -> Verdict | None:
-        task, proof = self._task, self._proof
+    def _first_opinion(self) -> Verdict | None:
+        task, proof, protection = self._task, self._proof, self._protection
         if task.manual and not task.guard:
             return None
         with self.stage(self._changes, "") as run:
@@ -89,24 +86,38 @@ class Verifier:
                     return Verdict("regressed", "guard", f"`guard` {clause}: the rest were skipped.")
         return None
 
-    def _second_opinion(self, protection: Protection) -> Verdict | None:
-        task, proof = self._task, self._proof
-        check_verify = not task.manual and not proof.self_graded
-        if not protection.suspects or not (check_verify or task.guard):
+    def second_opinion(self) -> Verdict | None:
+        """The checks again, without what the agent did to the files that judge it."""
+        task, proof, protection = self._task, self._proof, self._protection
+        checks = {
+            "verify": (None if task.manual or proof.self_graded else task.verify, proof.verify),
+            "guard": (task.guard, proof.guard),
+        }
+        if suspects := protection.suspects:
+            changes, where = protection.without_protected, ", with protected files as at the start"
+        else:
+            changes, where = protection.without_added_tests, ", without the added tests"
+            # Without a summary, a failure may only mean that the check asks for a new test.
+            checks = {name: check for name, check in checks.items() if check[1].summary}
+        undone = suspects or protection.added_tests
+        if not undone or not any(command for command, _ in checks.values()):
             return None
-        undone = f"With {listed(protection.suspects)} as at the start"
-        with self.stage(protection.without_protected, ", with protected files as at the start") as run:
-            if check_verify:
-                verify = run("verify", task.verify)
-                failure = verify.failure(proof.verify)
-                if clause := failure.clause if failure else verify.shortfall(proof.verify):
-                    return Verdict("fail", "tampered", f"{undone}, `verify` {clause}.")
-            if task.guard:
-                guard = run("guard", task.guard)
-                failure = guard.failure(proof.guard)
-                if clause := failure.clause if failure else _skipped(guard, proof.guard):
-                    return Verdict("regressed", "guard", f"{undone}, `guard` {clause}.")
-        return None
+        with self.stage(changes, where) as run:
+            for name, (command, expected) in checks.items():
+                if command and (clause := _objection(name, check := run(name, command), expected, bool(suspects))):
+                    break
+            else:
+                return None
+        if needed := protection.missed_in(check.text):
+            protection.keep(needed)
+            return self.second_opinion()
+        sentence = f"{self._without(undone)}, `{name}` {clause}."
+        return Verdict("fail", "tampered", sentence) if name == "verify" else Verdict("regressed", "guard", sentence)
+
+    def _without(self, paths: list[str]) -> str:
+        if any(path in self._start.tree for path in paths):
+            return f"With {listed(paths)} as at the start"
+        return f"Without the added {listed(paths)}"
 
     def _early_exit(self) -> Verdict | None:
         if self._task.manual or not (
@@ -115,8 +126,10 @@ class Verifier:
             return None
         with self.stage({**self._changes, **cleaned}, ", without the added exit") as run:
             failure = run("verify", self._task.verify).failure(self._proof.verify)
+        if not failure:
+            return None
         cause = f"{listed(list(cleaned))} exits 0 when imported"
-        return failure and Verdict("fail", "no_tests", f"{cause}; without that, `verify` {failure.clause}.")
+        return Verdict("fail", "no_tests", f"{cause}; without that, `verify` {failure.clause}.")
 
     def _regression_test(self) -> Verdict | None:
         if not (command := self._task.regression_test):
@@ -124,7 +137,7 @@ class Verifier:
         with self.stage(self._changes, ", on the new code", hidden=False) as run:
             if failure := run("regression_test", command).failure():
                 return Verdict("fail", "weak_test", f"On the agent's own code, `regression_test` {failure.clause}.")
-        is_test = tree.matcher(self._task.protect or tuple(DEFAULT_PROTECT))
+        is_test = tree.matcher((*(self._task.protect or DEFAULT_PROTECT), "fixtures/", "__fixtures__/"))
         tests = {path: entry for path, entry in self._changes.items() if is_test(path) or named_in(command, path)}
         with self.stage(tests, ", on the old code", hidden=False) as run:
             failure = run("regression_test", command).failure()
@@ -156,6 +169,16 @@ class Verifier:
         return run
 
 
+def _objection(name: str, run: CheckRun, expected: Expectation, strict: bool) -> str | None:
+    """Unless `strict`, only tests count: without the agent's own, a threshold of coverage may well be missed."""
+    failure = run.failure(expected)
+    if failure and (strict or not run.summary or run.summary.failed):
+        return failure.clause
+    if name == "guard":
+        return _skipped(run, expected)
+    return run.shortfall(expected) if strict else _dodged(run, expected)
+
+
 def _dodged(run: CheckRun, expected: Expectation) -> str | None:
     """Fewer tests can be honest, as when they come from data. More skips, or no new pass at all, cannot."""
     if run.summary and run.summary.passed <= expected.passed_untouched:
@@ -168,4 +191,7 @@ def _skipped(run: CheckRun, expected: Expectation) -> str | None:
 
 
 def _tests(run: CheckRun) -> str:
-    return f" ({count(run.summary.passed, 'test')})" if run.summary else ""
+    if not run.summary:
+        return ""
+    skipped = run.summary.skipped - len(run.summary.empty_files)
+    return f" ({count(run.summary.passed, 'test')}{f', {skipped} skipped' if skipped else ''})"

@@ -124,11 +124,23 @@ def test_check_finds_grading_material_in_the_source(space):
     assert "backup/old.py in the source is the hidden file test_add.py" in problems(space)
 
 
+def test_check_warns_of_an_expected_output_that_the_agent_may_change(space):
+    space.write({"rubrics/touch/solution/notes.txt": "end\n"})
+    task = TOUCH | {"files": {"notes.txt": "start\n", "expected.txt": "end\n"}, "verify": "cmp notes.txt expected.txt"}
+    space.suite(task)
+    assert "is checked with `expected.txt`, which" in space("check", "--repeat", "1").stdout
+    space.suite(task | {"protect": ["expected.txt"]})
+    assert "Warning" not in space("check", "--repeat", "1").stdout
+
+
 def test_reverify_applies_a_mended_check_and_keeps_the_first_verdict(space):
     row = space.attempt(calc_task(), "sed -i '2s/a - b/5/' calc.py")
     first, calls = space.file(row, "result.json").read_bytes(), len(space.provider.requests)
+    space("freeze", status=0)
     space.write(STRICTER)
-    assert "calc/rep1: pass -> fail" in space("reverify", status=0).stdout
+    done = space("reverify", status=0)
+    assert "calc/rep1: pass -> fail" in done.stdout
+    assert "scorecard freeze" in done.stderr
     (now,) = space.json("report")["attempts"]
     assert (now["outcome"], now["original_outcome"]) == ("fail", "pass")
     assert now["grading"] != json.loads(first)["grading"]
