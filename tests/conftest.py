@@ -1,8 +1,14 @@
 import os
+import signal
 
 import pytest
 from support.provider import Provider
 from support.workspace import Workspace
+
+
+def pytest_configure():
+    # Started in the background, the tests and the runners that they interrupt would ignore SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

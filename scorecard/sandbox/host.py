@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -11,7 +12,7 @@ import termios
 from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from shlex import join
 
@@ -24,6 +25,8 @@ from scorecard.sandbox.owner import remove_folder, remove_orphaned_folders
 from scorecard.sandbox.streams import PipeStream, SocketStream
 from scorecard.sandbox.terminal import converse
 from scorecard.sandbox.toolchains import Toolchains, find_toolchains
+
+_INHERITED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
 
 class HostBackend(BaseBackend):
@@ -89,6 +92,8 @@ class HostSandbox(ShellSandbox):
 
     def _popen(self, command: list[str], descriptor: int) -> subprocess.Popen[bytes]:
         environment = self._environment()
+        # `nohup` and `&` leave signals ignored. A task's tests would inherit that, and no shell can undo it.
+        ignored = [each for each in _INHERITED_SIGNALS if signal.getsignal(each) is signal.SIG_IGN]
         return self._backend.launcher.submit(
             lambda: subprocess.Popen(
                 command,
@@ -98,6 +103,7 @@ class HostSandbox(ShellSandbox):
                 cwd="/",
                 env=environment,
                 start_new_session=True,  # Ctrl-C is for the runner, which then closes its sandboxes
+                preexec_fn=partial(_heed, ignored) if ignored else None,
             )
         ).result()
 
@@ -134,6 +140,11 @@ class HostSandbox(ShellSandbox):
         return process.wait()
 
 
+def _heed(signals: Sequence[int]) -> None:
+    for number in signals:
+        signal.signal(number, signal.SIG_DFL)
+
+
 def unpacked(layer: Layer) -> Path:
     """A folder in the cache with the layer's files, made once."""
     folder = cache_folder("unpacked") / key_of(layer.key)
@@ -141,11 +152,11 @@ def unpacked(layer: Layer) -> Path:
         return folder
     with alone(folder.name):
         if not folder.exists():
-            partial = folder.with_suffix(".partial")
-            remove_folder(partial)
-            partial.mkdir(parents=True)
-            _extract(layer, partial)
-            partial.rename(folder)
+            unfinished = folder.with_suffix(".partial")
+            remove_folder(unfinished)
+            unfinished.mkdir(parents=True)
+            _extract(layer, unfinished)
+            unfinished.rename(folder)
     return folder
 
 

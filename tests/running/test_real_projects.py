@@ -103,5 +103,5 @@ def test_a_finished_run_takes_a_label_and_has_no_more_jobs_than_attempts(space):
 
 def test_failures_before_the_first_token_name_their_cause(space):
     space.suite(TOUCH | {"verify": "sleep 60", "verify_timeout": 0.2})
-    assert "ran past `verify_timeout`" in space("run", "--agent", "noop").stderr
+    assert "did not end within 0.2s" in space("run", "--agent", "noop").stderr
     assert "Cannot write to tasks.yml/objects" in space("run", "--agent", "noop", "--results", "tasks.yml").stderr

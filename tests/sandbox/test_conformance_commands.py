@@ -3,6 +3,7 @@
 import hashlib
 import io
 import random
+import signal
 import threading
 import tracemalloc
 
@@ -104,6 +105,16 @@ def test_a_chatty_background_job_neither_leaks_nor_blocks_nor_dies(box):
     sh(box, "(until [ -e go ]; do echo noise; sleep 0.01; done; head -c 3000000 /dev/zero && touch survived) &")
     assert [sh(box, f"sleep 0.02; echo {n}") for n in range(5)] == list("01234")
     assert sh(box, "touch go; until [ -e survived ]; do sleep 0.02; done; echo ok") == "ok"
+
+
+@everywhere
+def test_signals_that_the_runner_ignores_still_reach_commands(place):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        with place.start() as box:
+            assert box.exec("sh -c 'kill -HUP $$; echo ignored'", timeout=60).exit_code == 129
+    finally:
+        signal.signal(signal.SIGHUP, before)
 
 
 @everywhere
