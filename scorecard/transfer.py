@@ -7,6 +7,7 @@ import re
 import shlex
 import tempfile
 from collections.abc import Collection, Iterable, Sequence
+from stat import S_IFREG
 from typing import IO
 
 from scorecard import tree
@@ -35,8 +36,10 @@ def upload(
     }
     written = {path: entry for path, entry in changes.items() if entry}
     doomed = {path for path, entry in changes.items() if not entry or entry.kind != "dir" or path in before}
+    # tar replaces a file with a file by itself, which in most attempts saves a command.
+    doomed -= {path for path, entry in written.items() if entry.digest and path in before and before[path].digest}
     if len(written) < len(changes):
-        alive = {*after, *(parent for path in after for parent in tree.parents(path))}
+        alive = {*after, *tree.folders_of(after)}
         doomed |= {parent for path in doomed for parent in tree.parents(path) if parent not in alive}
     if doomed and sandbox.get("xargs -0 rm -rf", io.BytesIO(), limit=1 << 20, stdin=_names(sorted(doomed))):
         raise SandboxError("Could not clear the way for changed files in the sandbox.")
@@ -64,11 +67,24 @@ class Watcher:
     def differences(self, *, read_all: bool) -> list[str]:
         """The paths that are not as in `start`: by their bytes with `read_all`, else by name and size."""
         if read_all:
-            return list(tree.compare(self._start, self._fetch(self._folders, self._files, {}, HashingStore())))
+            known = {} if self.is_small else self._confirmed_inside()
+            return list(tree.compare(self._start, self._fetch(self._folders, self._files, known, HashingStore())))
         sizes = {path: entry.size for path, entry in self._start.items() if entry.kind == "file"}
         expected = {path for path, entry in self._start.items() if entry.kind != "dir"}
         resized = (path for path, mark in self._files.items() if mark and sizes.get(path, -1) not in (-1, _size(mark)))
         return sorted({*resized, *expected.symmetric_difference(self._files)})
+
+    def _confirmed_inside(self) -> Tree:
+        """The files that the sandbox's own `sha256sum` finds as in `start`, which need not be fetched to be checked."""
+        files = {
+            path: entry
+            for path, entry in self._start.items()
+            if entry.digest and (mark := self._files.get(path)) and int(mark.split()[2], 16) == S_IFREG | entry.mode
+        }
+        sink = io.BytesIO()
+        self._get("xargs -0 sha256sum; true", sink, 128 << 20, _names(files))
+        lines = set(_path(sink.getvalue()).split("\n"))
+        return {path: entry for path, entry in files.items() if f"{entry.digest}  ./{path}" in lines}
 
     def changes(self, store: Store) -> Changes:
         for last_try in (False, True):

@@ -92,9 +92,15 @@ def parents(path: str) -> Iterator[str]:
         yield path
 
 
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Every folder that holds one of the paths, at any depth."""
+    nearest = {path.rpartition("/")[0] for path in paths} - {""}
+    return nearest.union(*map(parents, nearest))
+
+
 def tidy(tree: Tree) -> dict[str, Entry]:
     """Sorted, and listing a folder only when it is empty."""
-    filled = {parent for path in tree for parent in parents(path)}
+    filled = folders_of(tree)
     return {path: tree[path] for path in sorted(tree) if path not in filled}
 
 
@@ -136,13 +142,11 @@ def load(ref: str | None, store: Store) -> dict[str, Entry]:
 
 def compare(before: Tree, after: Tree) -> dict[str, Entry | None]:
     """The changes that turn one tidy tree into another."""
-    filled = {parent for path in after for parent in parents(path)}
-    gone = {
-        path: None
-        for path, entry in before.items()
-        if path not in after and not (entry.kind == "dir" and path in filled)
-    }
-    changed = {path: entry for path, entry in after.items() if before.get(path) != entry}
+    missing = before.keys() - after.keys()
+    filled = folders_of(after) if missing else set()
+    gone = {path: None for path in missing if not (before[path].kind == "dir" and path in filled)}
+    # Most entries are the very same objects, which is far quicker to see than that they are equal.
+    changed = {path: entry for path, entry in after.items() if (was := before.get(path)) is not entry and was != entry}
     return dict(sorted({**gone, **changed}.items()))
 
 
@@ -150,14 +154,15 @@ def apply(tree: Tree, changes: Changes) -> dict[str, Entry]:
     """The tree after some changes, each of which replaces whatever is in its way."""
     written = {path: entry for path, entry in changes.items() if entry is not None}
     leaves = {path for path, entry in written.items() if entry.kind != "dir"}
-    kept = {path: entry for path, entry in tree.items() if path not in changes and leaves.isdisjoint(parents(path))}
+    replaced = tuple(f"{folder}/" for folder in leaves & folders_of(tree))
+    kept = {path: entry for path, entry in tree.items() if path not in changes and not path.startswith(replaced)}
     return tidy(kept | written)
 
 
 def write_tar(
     tree: Tree, store: Store, sink: IO[bytes], mtime: float = SOURCE_TIME, newer: Collection[str] = ()
 ) -> None:
-    folders = {parent: EMPTY_FOLDER for path in tree for parent in parents(path)}
+    folders = dict.fromkeys(folders_of(tree), EMPTY_FOLDER)
     with tarfile.open(fileobj=sink, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
         for path, entry in sorted({**tree, **folders}.items()):
             member = tarfile.TarInfo(path)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import IO
@@ -60,7 +61,9 @@ class Start:
     def watch(self, sandbox: Sandbox) -> transfer.Watcher:
         """Check that a new sandbox holds this start. A large one is read whole once, and listed after that."""
         watcher = transfer.Watcher(sandbox, self.tree, self.task.ignore, live=self.task.verify_in == "same")
-        if not self._sets_up_each_time:
+        if self._sets_up_each_time:
+            return watcher
+        with nullcontext() if watcher.is_small else self.preparer.checking:
             read_all = watcher.is_small or self.key not in self.preparer.checked
             if wrong := watcher.differences(read_all=read_all):
                 raise SandboxError(
@@ -84,6 +87,7 @@ class Preparer:
         self.backend = backend
         self.store = store
         self.checked: set[str] = set()
+        self.checking = threading.Lock()
         self.load_tree = lru_cache(maxsize=16)(partial(tree.load, store=store))
         self._progress = progress
         self._image = image

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import scorecard
@@ -50,6 +50,7 @@ class BubblewrapBackend(HostBackend):
                 "containers and Ubuntu's AppArmor settings often forbid. Allow them for bwrap, or use --backend docker."
             )
         self.cgroups = Cgroups()
+        self.view = cache(self._view)
 
     def __str__(self) -> str:
         return self.program
@@ -88,7 +89,7 @@ class BubblewrapBackend(HostBackend):
         etc = [path for pattern in _FROM_ETC for path in Path("/etc").glob(pattern)]
         return [path for path in (*SYSTEM_FOLDERS, *etc, *sorted(self.toolchains.shown)) if path.exists()]
 
-    def view(self, workdir: str) -> list[str]:
+    def _view(self, workdir: str) -> list[str]:
         """The host's part of a sandbox. Where a shown and a hidden folder nest, the inner one decides."""
         taken = (Path(workdir), Path(OWN_FOLDER))
         own = (Path(scorecard.__file__).parent, cache_folder(), Path.home(), self.folder.parent)

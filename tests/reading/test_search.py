@@ -47,6 +47,14 @@ def test_a_pattern_needs_regex_and_the_files_own_keys_never_match(archive):
     assert "not a regular expression" in invoke("search", "(", "--regex", status=2).stderr
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [r"Key\w+: ", "absent|Café", "KeyErrox?r", r"(absent|key)error", r"\x4beyError", "(?x) Key Error", "^bash pytest"],
+)
+def test_a_pattern_finds_all_that_it_matches(archive, pattern):
+    assert len(found(pattern, "--regex", "--run", "older")) == 3
+
+
 def test_a_match_says_where_it_is(archive):
     lines = invoke("search", "--run", "newer", "--", "-k step1").stdout.splitlines()
     assert lines == [f"{archive.find_run().id}/fix-01/rep1  fail (verify)", "  step 2 call      bash pytest -k step1"]
@@ -57,6 +65,7 @@ def test_a_transcript_without_the_bytes_is_never_parsed(archive):
     for result in archive.folder.glob("*older/*/*/result.json"):
         result.write_text("damaged", encoding="utf-8")
     assert invoke("search", "a-b").stderr == "Found in 1 attempt.\n"
+    assert invoke("search", r"key\w+: a-b|absent", "--regex").stderr == "Found in 1 attempt.\n"
     assert "damaged" in invoke("search", "a.b").stderr
 
 

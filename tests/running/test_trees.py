@@ -87,6 +87,18 @@ def test_in_a_large_tree_only_changed_files_are_fetched(tmp_path):
         assert "d/5" in transfer.Watcher(sandbox, start, ()).differences(read_all=False)
 
 
+def test_a_large_start_is_checked_by_its_bytes_and_modes(tmp_path):
+    store = FolderStore(tmp_path)
+    start = {f"d/{n}": tree.file_entry(b"%03d" % n, store) for n in range(400)}
+    start |= {"odd\n\\name": start["d/0"], "link": Entry("link", 0o777, target="d/1")}
+    with closing(open_backend("bubblewrap", BackendOptions())) as backend:
+        sandbox = backend.start(SandboxSpec())
+        transfer.upload(sandbox, {}, start, store, tree.SOURCE_TIME)
+        assert transfer.Watcher(sandbox, start, ()).differences(read_all=True) == []
+        sandbox.exec("cp -p d/1 d/2; chmod +x d/3; ln -sf d/2 link", timeout=60)
+        assert transfer.Watcher(sandbox, start, ()).differences(read_all=True) == ["d/2", "d/3", "link"]
+
+
 def test_a_source_past_the_limit_is_refused_before_it_is_read(tmp_path):
     with open(tmp_path / "huge", "wb") as file:
         file.truncate(tree.MAX_BYTES + 1)

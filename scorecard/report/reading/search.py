@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from rich.text import Text
 
@@ -50,10 +51,21 @@ class Query:
             self.pattern = re.compile(text if regex else re.escape(text), flags)
         except re.error as error:
             raise UsageError(f"`{text}` is not a regular expression: {error}. Drop --regex to find it as is.") from None
-        self._traces = [] if regex else _traces(text)
+        choices = _literals(text) if regex else [[text]]
+        self._choices = [[forms for part in parts for forms in _traces(part)] for parts in choices]
 
     def may_match(self, lowered: bytes) -> bool:
-        return all(any(form in lowered for form in forms) for forms in self._traces)
+        return any(all(any(form in lowered for form in forms) for forms in traces) for traces in self._choices)
+
+
+def _literals(pattern: str) -> list[list[str]]:
+    """For each of a pattern's top-level choices, the texts that any match of it holds."""
+    if not (parser := getattr(re, "_parser", None)):  # it is private; without it, a search is only slower
+        return [[]]
+    items = parser.parse(pattern)
+    choices = items[0][1][1] if len(items) == 1 and items[0][0] is parser.BRANCH else [items]
+    runs = (groupby(choice, lambda item: item[0] is parser.LITERAL) for choice in choices)
+    return [["".join(chr(code) for _, code in run) for is_literal, run in each if is_literal] for each in runs]
 
 
 def _traces(text: str) -> list[set[bytes]]:
@@ -61,7 +73,8 @@ def _traces(text: str) -> list[set[bytes]]:
 
     A call's arguments are JSON inside JSON, escaped as the model chose, so any other character has several forms.
     """
-    traces = [{run.lower().encode()} for run in sorted(_VERBATIM.findall(text), key=len, reverse=True)[:4]]
+    words = " ".join(_VERBATIM.findall(text)).split()  # a call's name and arguments are shown with a space between
+    traces = [{word.lower().encode()} for word in sorted(words, key=len, reverse=True)[:4]]
     for character in list(dict.fromkeys(_VERBATIM.sub("", text)))[:4]:
         cases = {character, character.lower(), character.upper(), character.title()}
         forms = {form for case in cases for form in (case, json.dumps(case)[1:-1][:6], f"\\u{ord(case[0]):04x}")}
