@@ -20,6 +20,8 @@ MAX_CHANGES = 200_000_000
 _TOO_LARGE = "The changes are past the limit of 200 MB or 200,000 files."
 # Up to this size it is quicker to fetch a whole tree than to ask what changed in it.
 _SMALL_FILES, _SMALL_BYTES = 300, 4 << 20
+# Or macOS's tar adds files of its own, and GNU's reads a backslash in a name as an escape.
+_PLAIN_TAR = "COPYFILE_DISABLE=1 TAR_OPTIONS=--no-unquote"
 _STAT = "xargs -0 stat -c '%i %s %f %Y %Z /%n//'"
 _STAT_LINE = re.compile(rb"(\d+ (\d+) \w+ -?\d+ (\d+)) /\./(.*?)//\n", re.DOTALL)
 
@@ -140,7 +142,7 @@ class Watcher:
             limit = MAX_CHANGES + self._size + 4096 * len(wanted) + (1 << 20)
             with _spool() as archive:
                 # xargs exits 123 when tar meets a file that grows or goes as it is read, like a server's log.
-                command = "COPYFILE_DISABLE=1 xargs -0 tar cf -" + " || [ $? = 123 ]" * moving
+                command = f"{_PLAIN_TAR} xargs -0 tar cf -" + " || [ $? = 123 ]" * moving
                 self._get(command, archive, limit, _names(wanted))
                 archive.seek(0)
                 found |= tree.read_tar(archive, store)

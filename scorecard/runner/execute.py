@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import resource
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
@@ -51,6 +52,7 @@ def execute(request: Request, archive: Archive, observer: Observer) -> list[RunR
         left = sum(each.run.planned - len(each.kept) for each in entrants)
         jobs = min(run.settings.get("jobs") or DEFAULT_JOBS for run in runs)
         observer.say(f"{count(left, 'attempt')} on {preparer.backend.name}, {min(jobs, left)} at a time.")
+        _allow_open_files(min(jobs, left))
         _prove(entrants, preparer, jobs, observer)
         for entrant in entrants:
             _install(entrant, preparer, observer)
@@ -67,6 +69,15 @@ def execute(request: Request, archive: Archive, observer: Observer) -> list[RunR
         stack.callback(purse.stopping.set)
         schedule.run(min(jobs, left))
     return [RunResult.read(archive, entrant.run) for entrant in entrants]
+
+
+def _allow_open_files(jobs: int) -> None:
+    """The usual soft limit, 256 or 1,024, would end a run of many jobs in errors."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 128 + 16 * jobs
+    if 0 <= soft < wanted:  # unlimited is -1
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard >= 0 else wanted, hard))
 
 
 def _purse(runs: Sequence[Run], earlier: Sequence[RunResult]) -> Purse:

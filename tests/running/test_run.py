@@ -2,8 +2,11 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
+import threading
+from functools import partial
 from importlib import resources
 
 import jsonschema
@@ -198,6 +201,16 @@ def test_reading_needs_no_heavy_import_and_no_socket(space, words):
     shown = subprocess.run([sys.executable, "-c", program, *words], capture_output=True, encoding="utf-8", check=True)
     assert "HEAVY set()" in shown.stdout
     assert "SOCKET" not in shown.stdout
+
+
+def test_many_jobs_are_not_held_to_a_low_limit_on_open_files(space):
+    space.suite(TOUCH)
+    all_started = threading.Barrier(24, timeout=120)
+    space.provider.script = lambda request: (all_started.wait(), "Done.")[1]
+    words = ["run", *space.provider.flags(), "--json", "--repeat", "24", "--jobs", "24"]
+    few_files = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (40, 1024))
+    output, errors = space.spawn(*words, preexec_fn=few_files).communicate()
+    assert output and json.loads(output)["runs"][0]["counts"]["fail"] == 24, errors
 
 
 def test_the_grid_fills_in_on_a_terminal(space):

@@ -18,7 +18,7 @@ from scorecard.sandbox import BackendOptions, open_backend
 from scorecard.store import FolderStore, HashingStore
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-NAMES = st.sampled_from(["a", "b", "-rf", "a b", "é", "new\nline", "*", "back\\slash", "\udcff", "x" * 120])
+NAMES = st.sampled_from(["a", "b", "-rf", "a b", "é", "new\nline", "*", "back\\nslash", "\udcff", "x" * 120])
 PATHS = st.lists(NAMES, min_size=1, max_size=3).map("/".join)
 CONTENTS = st.one_of(
     st.tuples(st.binary(max_size=8), st.sampled_from([0o644, 0o755, 0o600])),
