@@ -10,6 +10,7 @@ from scorecard import tree
 from scorecard.archive import Archive, AttemptWriter, Work
 from scorecard.errors import ArchiveError, Cancelled, LimitReached, ScorecardError, verdict_for
 from scorecard.meter import Meter, Purse, Totals
+from scorecard.model import scrub
 from scorecard.patches import render_patch
 from scorecard.prepare import Start
 from scorecard.protocols import Agent, Finish, Job, Layer, Model, Sandbox
@@ -59,7 +60,7 @@ def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
     except Exception as caught:
         error = caught
         explanation = str(error) if isinstance(error, ScorecardError) else f"{type(error).__name__}: {error}"
-        verdict = Verdict(*verdict_for(error), explanation)
+        verdict = Verdict(*verdict_for(error), scrub(explanation))
     if error and assignment.purse.stopping.is_set():
         raise Cancelled  # stopping removes the sandboxes, which is no fault of theirs
     writer.save_log(verifier.log if verifier else "")

@@ -182,6 +182,19 @@ class Verification:
     explanation: str = ""
     task: str | None = None
     log: str | None = None
+    new_rubric: bool = False  # so that earlier grades are by another one
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailedJudgement:
+    """A judge's call that was paid for and gave no grade."""
+
+    at: str
+    by: str
+    grading: str | None
+    problem: str
+    tokens: Tokens | None = None
+    cost_usd: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -237,10 +250,19 @@ class Attempt:
     verifications: tuple[Verification, ...] = ()
     grades: tuple[Grade, ...] = ()
     graded_by: str | None = None
+    failed_judgements: tuple[FailedJudgement, ...] = ()
 
     @property
     def spend(self) -> Spend:
         return Spend(self.tokens, self.cost_usd, self.partial)
+
+    @property
+    def verified_grading(self) -> str | None:
+        """The digest of the newest verification. `grading` is an older one while a grade by an older rubric decides."""
+        return self.verifications[-1].grading if self.verifications else self.grading
+
+    def is_outdated(self, grade: Grade) -> bool:
+        return not grade.overrule and any(each.new_rubric and each.at > grade.at for each in self.verifications)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -123,5 +123,6 @@ def _verify(archive: Archive, attempt: Attempt, proven: Proven, result: Reverifi
         explanation=trial.verdict.explanation,
         task=archive.store.put(codec.dumps({"schema": SCHEMA, **codec.plain(task)}).encode()),
         log=archive.store.put(trial.verifier.log.encode("utf-8", "backslashreplace")),
+        new_rubric=task.rubric != archive.task_of(attempt).rubric,
     )
     result.pairs.append((attempt, add_verdict(archive, attempt, verification)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any, cast
 
@@ -16,6 +16,8 @@ from scorecard.text import nearest
 _TYPES = {"string": str, "integer": int, "boolean": bool}
 _JSON_NAMES = {type(None): "null", list: "a list", dict: "an object", str: "a string", bool: "a boolean"}
 _OPENING_FENCE = re.compile(r"([^`]*)(`{3,}+)\s*+([^`\s]*+)[^`]*")
+_ONE_LINE_BLOCK = re.compile(r"\s*```(?:bash|sh|shell) +([^`].*?)```\s*", re.IGNORECASE)
+_HERE_DOCUMENT = re.compile(r"""(?<!<)<<-?\s*\\?['"]?([A-Za-z_]\w*)""")
 _TEXT_HINT = "The model wrote a tool call as text. If it cannot call tools, use --agent text."
 
 
@@ -101,9 +103,15 @@ class FencedCalls:
         self._job = job
         self._thread = thread
         self._meter = _FenceReadingMeter(job.meter)
+        self._knows_the_format = False
+        self._called_natively = False
 
     def ask(self, messages: Sequence[Json]) -> Reply:
         reply = self._job.model.complete(messages, [], cast(Meter, self._meter), self._thread)
+        self._knows_the_format |= bool(self._meter.calls)
+        self._called_natively = bool(reply.calls)
+        if reply.calls:  # sent back with no results, they would make the conversation invalid
+            reply = replace(reply, message={"role": "assistant", "content": reply.text or "(a tool call)"})
         return replace(reply, calls=self._meter.calls)
 
     def result_messages(self, calls: Sequence[ToolCall], results: Sequence[str]) -> list[Json]:
@@ -112,7 +120,18 @@ class FencedCalls:
     def fault_in(self, reply: Reply) -> str | None:
         if split_fenced(reply.text)[1] is None:
             return "open_fence"
+        # Later, a reply with some other block is an answer that quotes code.
+        if self._called_natively or (not self._knows_the_format and _ends_in_a_vague_block(reply.text)):
+            self._knows_the_format = True
+            return "no_block"
         return "malformed" if reply.finish == "malformed" else None
+
+
+def _ends_in_a_vague_block(text: str) -> bool:
+    parts = text.rstrip().split("```")
+    return (
+        len(parts) == 3 and not parts[2] and parts[1].partition("\n")[0].strip() in ("", "console", "terminal", "zsh")
+    )
 
 
 class _FenceReadingMeter:
@@ -145,19 +164,19 @@ def split_fenced(text: str) -> tuple[str, list[str] | None]:
     # Some servers leave the reasoning in the text, and a block there is only a thought.
     thoughts = re.match(r"(?s)\s*<think>.*?</think>|.*?^</think>$", text, re.MULTILINE)
     prose += [thoughts[0]] if thoughts else []
-    lines = iter(text[thoughts.end() if thoughts else 0 :].replace("\r\n", "\n").split("\n"))
+    every_line = text[thoughts.end() if thoughts else 0 :].replace("\r\n", "\n").split("\n")
+    lone_words, lines = {line.strip() for line in every_line}, iter(every_line)
     for line in lines:
+        if short := _ONE_LINE_BLOCK.fullmatch(line):
+            commands.append(short[1].strip())
+            continue
         opening = _OPENING_FENCE.fullmatch(line)
         lead, fence, language = opening.groups() if opening else (line, "", "")
         is_shell = language.lower() in ("bash", "sh", "shell")
         if not fence or (lead.strip() and not is_shell):
             prose.append(line)
             continue
-        block, closed = [], False
-        for inner in lines:
-            block.append(inner)
-            if closed := inner.rstrip().endswith(fence):
-                break
+        block, closed = _read_block(lines, fence, lone_words if is_shell else set())
         if not is_shell:
             prose += [line, *block]
         elif closed:
@@ -167,3 +186,17 @@ def split_fenced(text: str) -> tuple[str, list[str] | None]:
         else:
             return text, None
     return "\n".join(prose).strip(), commands
+
+
+def _read_block(lines: Iterator[str], fence: str, lone_words: set[str]) -> tuple[list[str], bool]:
+    """Its lines, and whether it was closed. A fence inside a here-document is part of that."""
+    block, end_word = [], None
+    for line in lines:
+        block.append(line)
+        if end_word:
+            end_word = None if line.strip() == end_word else end_word
+        elif line.rstrip().endswith(fence):
+            return block, True
+        elif (found := _HERE_DOCUMENT.search(line)) and found[1] in lone_words:
+            end_word = found[1]
+    return block, False

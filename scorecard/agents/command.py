@@ -116,7 +116,8 @@ class CommandAgent:
             return Finish(answer, ledger.last_stop or "exit")
 
         if not ledger.calls:
-            meter.record("warning", text=f"The agent `{self.name}` never called the model.")
+            complaint = f" Its standard error ends: {errors.strip().splitlines()[-1][:200]}" if errors.strip() else ""
+            meter.record("warning", text=f"The agent `{self.name}` never called the model.{complaint}")
         elif ledger.last_error:
             meter.record("warning", text=f"The agent `{self.name}` ended after a failed call. {ledger.last_error}")
         elif report:

@@ -21,7 +21,10 @@ DEFAULT_IMAGE = "python:3.12-bookworm"
 NODE_IMAGE = "node:22-bookworm"
 TIMEOUT = 30 * 60
 MAX_SIZE = 2 << 30
-_HINT = "If it needs this machine's proxy, certificates or package mirror, add --setup-network host."
+_HINT = (
+    "It gets this machine's proxy, certificates and package mirror only with --setup-network host. "
+    "After mending the agent's file, start a new run: a resume uses the archived one."
+)
 
 # `pip install X` and `npm install -g X` land in the folder that is kept, and never among the host's own packages.
 _PROLOGUE = """\
@@ -94,7 +97,8 @@ def _run(name: str, sandbox: Sandbox, script: str, version: str | None) -> str |
     output = sandbox.exec(_PROLOGUE.format(version=shlex.quote(version or "")) + script, timeout=TIMEOUT, strict=True)
     if output.timed_out or output.exit_code:
         how = f"took over {TIMEOUT // 60} minutes" if output.timed_out else f"failed with status {output.exit_code}"
-        raise AgentError(f"The `install` of {name} {how}. Its last lines:\n{last_lines(output.text())}\n{_HINT}")
+        ending = f"Its last lines:\n{last_lines(output.text())}" if output.text().strip() else "It printed nothing."
+        raise AgentError(f"The `install` of {name} {how}. {ending}\n{_HINT}")
     return sandbox.exec("head -n 1 VERSION 2>/dev/null", timeout=60).text(200).strip() or version
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 
 import yaml
@@ -75,7 +76,15 @@ def _load_file(path: Path) -> Json:
         raise SuiteError(*(f"{path}: `{key}` {reason}." for key in strays))
     if written.get("calls") == "fenced" and written.get("tools", ["bash"]) != ["bash"]:
         raise SuiteError(f"{path}: with `calls: fenced` the only tool is `bash`. Leave `tools` out.")
-    return _complete(written, path)
+    definition = _complete(written, path)
+    text = json.dumps(definition)
+    for variable, value in os.environ.items():
+        if variable.endswith(("_API_KEY", "_AUTH_TOKEN")) and len(value.strip()) >= 12 and value.strip() in text:
+            raise SuiteError(
+                f"{path} holds the value of {variable}, which would reach the sandbox and the archive. "
+                "Take it out: the agent gets a token for its model in $SCORECARD_API_KEY."
+            )
+    return definition
 
 
 def _complete(written: Json, path: Path) -> Json:

@@ -56,4 +56,7 @@ feedback:
     give your answer without one.
   malformed: "Format error: your tool call could not be read, so it was not run. Make the call again."
   open_fence: "Format error: your bash block has no closing fence, so nothing was run. Send it again, whole."
+  no_block: >-
+    Format error: nothing was run. To run a command, put it in a fenced block that opens with ```bash. If that was your
+    answer, send it again.
   sub_agent: Another agent gave you this piece of its work. It will see only your last reply, so report everything there.

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from scorecard.codec import dumps
-from scorecard.errors import AgentError, UsageError
+from scorecard.errors import AgentError, Cancelled, LimitReached, ProviderError, UsageError
 from scorecard.meter import Meter
 from scorecard.protocols import Finish, Job, Model, Reply
 from scorecard.records import Json
@@ -43,12 +43,25 @@ class PythonAgent:
             raise UsageError(f"{definition['class']} must be callable with no arguments, but: {error!r}") from error
 
     def work(self, job: Job) -> Finish:
-        # An instance for each attempt, so that state kept on `self` cannot pass between attempts.
-        finish = self._kind().work(replace(job, model=_RecordingModel(job.model, self._params)))
+        model, name = _RecordingModel(job.model, self._params), self._kind.__name__
+        try:
+            # An instance for each attempt, so that state kept on `self` cannot pass between attempts.
+            finish = self._kind().work(replace(job, model=model))
+        except (Exception, SystemExit) as error:
+            if model.last_failure:
+                raise model.last_failure from None
+            if isinstance(error, SystemExit):
+                raise AgentError(f"{name}.work called sys.exit({error.code!r:.80}). Return the answer.") from error
+            raise
         if finish is None or isinstance(finish, str):
-            return Finish(finish or "")
+            finish = Finish(finish or "")
         if not isinstance(finish, Finish):
-            raise AgentError(f"{self._kind.__name__}.work returned {finish!r:.80}. Return the answer, or a Finish.")
+            raise AgentError(f"{name}.work returned {finish!r:.80}. Return the answer, or a Finish.")
+        # An agent that catches every exception must not turn a dead key into a weak model.
+        if isinstance(model.last_failure, LimitReached):
+            return replace(finish, stop=model.last_failure.stop)
+        if model.last_failure:
+            raise model.last_failure
         return finish
 
 
@@ -78,6 +91,7 @@ class _RecordingModel:
     """Writes to the transcript what the agent gives the model, so that its author need not."""
 
     def __init__(self, model: Model, params: Json) -> None:
+        self.last_failure: Exception | None = None  # of the last call
         self._model = model
         self._params = params
         self._tools: dict[str | None, list[Json]] = {}
@@ -99,7 +113,12 @@ class _RecordingModel:
         for message in messages[kept:]:
             self._record(message, meter, thread)
         self._seen[thread] = given
-        reply = self._model.complete(messages, tools, meter, thread)
+        self.last_failure = None
+        try:
+            reply = self._model.complete(messages, tools, meter, thread)
+        except (ProviderError, LimitReached, Cancelled) as failure:
+            self.last_failure = failure
+            raise
         given.append(_essence(reply.message))
         self._call_names |= {call.id: call.name for call in reply.calls}
         return reply

@@ -7,25 +7,33 @@ from contextlib import suppress
 from dataclasses import replace
 
 from scorecard import codec
-from scorecard.records import Attempt, Grade, Json, Verification
+from scorecard.records import Attempt, FailedJudgement, Grade, Json, Verification
+
+_OUTDATED = "Graded by an earlier rubric. `scorecard grade` asks for it again."
 
 
 def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
     verifications: list[Verification] = []
     grades: list[Grade] = []
+    failed: list[FailedJudgement] = []
     for line in verdicts:
         with suppress(ValueError):
             if line.get("type") == "verification":
                 verifications.append(codec.load(Verification, line))
             elif line.get("type") == "grade":
                 grades.append(codec.load(Grade, line))
+            elif line.get("type") == "failed_judgement":
+                failed.append(codec.load(FailedJudgement, line))
     now = replace(attempt, original_outcome=attempt.outcome, verifications=tuple(verifications), grades=tuple(grades))
+    now = replace(now, failed_judgements=tuple(failed))
     if verifications:
         last = verifications[-1]
         now = replace(now, outcome=last.outcome, reason=last.reason, explanation=last.explanation, grading=last.grading)
     grade = deciding_grade(now)
     if grade is None:
         return now
+    if now.is_outdated(grade):
+        now = replace(now, grading=grade.grading, warnings=(*now.warnings, _OUTDATED))
     reason = None if grade.outcome == "pass" else "rubric"
     if grade.overrule and grade.outcome != "pass" and now.outcome == "fail":
         reason = now.reason

@@ -16,7 +16,7 @@ from scorecard import codec, tree
 from scorecard.archive import files
 from scorecard.archive.reader import Archive, Work
 from scorecard.errors import UsageError
-from scorecard.records import SCHEMA, Attempt, Grade, Json, Run, Tree, Verification
+from scorecard.records import SCHEMA, Attempt, FailedJudgement, Grade, Json, Run, Tree, Verification
 
 _DERIVED = ("original_outcome", "verifications", "grades", "graded_by")
 _VERDICT_FILES = ("result.json", "verify.log", "verdicts.jsonl", "tree")
@@ -60,9 +60,9 @@ def hold_run(archive: Archive, run_id: str) -> Iterator[None]:
         os.close(folder)
 
 
-def add_verdict(archive: Archive, attempt: Attempt, verdict: Grade | Verification) -> Attempt:
+def add_verdict(archive: Archive, attempt: Attempt, verdict: Grade | Verification | FailedJudgement) -> Attempt:
     """Append a grade or a verification, and return the attempt as it then stands."""
-    kind = "grade" if isinstance(verdict, Grade) else "verification"
+    kind = {Grade: "grade", Verification: "verification", FailedJudgement: "failed_judgement"}[type(verdict)]
     line = codec.dumps({"schema": SCHEMA, "type": kind, **codec.plain(verdict)})
     files.append_line(archive.folder / attempt.id / "verdicts.jsonl", line)
     return archive.attempt(archive.run(attempt.run), attempt.task, attempt.rep) or attempt

@@ -113,4 +113,4 @@ def reverify_command(
             click.echo(f"Verified {count(len(done.pairs), 'attempt')} again: {len(done.changed) or 'none'} changed.")
     if done.failed:
         return EXIT_INCOMPLETE
-    return EXIT_FOUND if result.counts["regressed"] else 0
+    return EXIT_FOUND if any(new.outcome == "regressed" for _, new in done.pairs) else 0

@@ -40,7 +40,7 @@ def _run(run: Json) -> dict[str, str]:
     rates = [f"{key} ${price[key]:g}" for key in ("input", "cached", "cache_write", "output") if (price or {}).get(key)]
     rows["params"] = _value("params", run["params"])
     rows["price"] = "unknown" if price is None else f"{', '.join(rates)} per million tokens" if rates else "free"
-    rows["estimate"] = "none: it needs a price, and an earlier run of these tasks"
+    rows["estimate"] = f"none: it needs {'an earlier run of these tasks' if price else 'a price'}"
     if estimate:
         whose = "of this model" if estimate["same_model"] else "of other models or agents, at this model's price"
         rows["estimate"] = f"about {money(estimate['cost_usd'])}, from {count(estimate['attempts'], 'attempt')} {whose}"

@@ -96,6 +96,8 @@ def grade_command(
         wanted = chosen_tasks(scope, tasks)
         attempts = [attempt for run in scope for attempt in archive.attempts(run) if attempt.task in wanted]
     queue = grading.select(attempts, which)
+    if judging["judge"] and which == "pending":  # its grade could not replace a person's, however outdated
+        queue = [attempt for attempt in queue if attempt.graded_by != "person"]
     if named and not queue:
         raise UsageError(f"No rubric decides {attempts[0].id}. To overrule its verdict, use --outcome with a --note.")
     if not queue:
@@ -164,12 +166,12 @@ def _print_queue(archive: Archive, queue: list[Attempt], suite: str | None, resu
     lines = [f"{count(len(queue), 'answer')} to grade:"]
     scales: dict[tuple[str, str | None], str] = {}
     for attempt in queue:
-        if (key := (attempt.task, attempt.grading)) not in scales:
+        if (key := (attempt.task, attempt.verified_grading)) not in scales:
             dimensions = rubric_of(archive, attempt).dimensions
             scales[key] = " ".join(f"--score {shlex.quote(name)}=0..{most}" for name, most in dimensions.items())
         lines.append(f"  {attempt.id}  {attempt.outcome}  {scales[key]}")
     place = f" --results {shlex.quote(str(archive.folder))}" if suite or results else ""
-    example = scales[queue[0].task, queue[0].grading].replace("=0..", "=")
+    example = scales[queue[0].task, queue[0].verified_grading].replace("=0..", "=")
     lines += [
         "",
         "In a terminal, `scorecard grade` goes through them blind. From a script:",

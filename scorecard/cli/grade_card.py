@@ -29,6 +29,7 @@ class Card:
         self.scores: dict[str, int] = {}
         self.digits = ""  # of a score that may have another
         self.fabricated = bool(saved and saved.fabricated)
+        self.flag_is_inherited = self.fabricated
         self.note = saved.note or "" if saved and not saved.overrule else ""
         task, rubric = sheet.task, sheet.rubric
         reference = diff if task.solution and task.solution.kind == "patch" else prose

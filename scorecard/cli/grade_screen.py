@@ -136,6 +136,8 @@ class GradeScreen:
             self._page = Pane("Keys", [BLANK, *rows])
 
     def _score(self, card: Card, digits: str, *, ended: bool) -> None:
+        if card.flag_is_inherited:  # or retyping every score would spill the last one onto the next answer
+            card.fabricated = card.flag_is_inherited = False
         if card.unscored:
             name, card.digits = card.unscored[0], ""
             points, most = int(digits), card.sheet.rubric.dimensions[name]
@@ -151,7 +153,7 @@ class GradeScreen:
             self._save(card, card.scores, move_on=True)
 
     def _toggle_fabricated(self, card: Card) -> None:
-        card.fabricated = not card.fabricated
+        card.fabricated, card.flag_is_inherited = not card.fabricated, False
         if not card.unscored:
             self._save(card, card.scores, move_on=True)
         elif card.fabricated and not card.scores:

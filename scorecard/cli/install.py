@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shlex
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ from scorecard.errors import UsageError
 if TYPE_CHECKING:
     from scorecard.records import Run
     from scorecard.report.nightly import Nightly
+    from scorecard.suite import Suite
 
 _AGENT_FILES = (".yml", ".yaml")
 
@@ -75,7 +77,7 @@ def install_command(
     )
     path = Path(output).expanduser() if output else Path(os.path.relpath(root / WORKFLOW))
     _create(path, night.workflow())
-    click.echo(printable("\n".join(_explain(night, path, root))))
+    click.echo(printable("\n".join(_explain(night, path, root, loaded, last))))
 
 
 def _flags_of(run: Run, agent: str | None) -> Iterator[tuple[str, str]]:
@@ -113,12 +115,16 @@ def _create(path: Path, text: str) -> None:
         raise UsageError(f"{path} exists, and is left as it is. Remove it, or name another with --output.") from None
 
 
-def _explain(night: Nightly, path: Path, root: Path) -> Iterator[str]:
+def _explain(night: Nightly, path: Path, root: Path, suite: Suite, last: Run | None) -> Iterator[str]:
+    from scorecard.usage import Prices, prices_block
     from scorecard.version import __version__
 
     yield f"Wrote {path}. It runs {night.suite}{f' on {night.model}' if night.model else ''} nightly and on demand."
     yield night.most_cost
     yield "\nCommit it, then:"
+    if night.model and Prices(suite.prices).lookup(night.model) is None:
+        yield "  Give the model a price, or every night is refused for want of one. In the suite, beside `tasks:`"
+        yield textwrap.indent(prices_block(night.model).rstrip(), "    ")
     if night.model:
         yield f"  Add the secret {night.secrets[0]}:\n    gh secret set {night.secrets[0]}"
     else:
@@ -132,6 +138,6 @@ def _explain(night: Nightly, path: Path, root: Path) -> Iterator[str]:
     if any("://localhost" in flag or "://127." in flag for flag in night.flags) or "ollama" in (night.model or ""):
         yield "  The model is served on this machine: point `runs-on` at a runner that can reach it."
     if not (root / night.baseline).is_dir():
-        export = ["scorecard", "export", "latest", "--format", "bundle", "--output"]
+        export = ["scorecard", "export", last.id if last else "latest", "--format", "bundle", "--output"]
         yield "  To fail a night that is worse than a run of today's, store and commit that run:"
         yield f"    {shlex.join([*export, os.path.relpath(root / night.baseline)])}"

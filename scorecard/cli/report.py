@@ -82,7 +82,7 @@ def report_command(
 
 @command("compare")
 @click.argument("runs", metavar="[RUN]...", nargs=-1)
-@click.option("--last", type=click.IntRange(2), metavar="N", help="The N newest runs, in place of names.  [default: 2]")
+@click.option("--last", type=click.IntRange(2), metavar="N", help="The N newest runs of models, in place of names.")
 @click.option("--fail-if-worse", is_flag=True, help="Exit 1 if the test puts a later run behind the first.")
 @_output_options
 def compare_command(
@@ -97,7 +97,7 @@ def compare_command(
 ) -> int:
     """Set runs side by side, and say which is ahead.
 
-    A single RUN is compared with the latest.
+    A single RUN is compared with the latest. With none, the last two are.
     """
     from scorecard.report import gates
     from scorecard.report.comparison import compare
@@ -116,9 +116,24 @@ def _runs_to_compare(archive: Archive, names: Sequence[str], last: int | None) -
     if len(names) > 1:
         return [archive.find_run(name) for name in names]
     latest = archive.find_run("latest")
-    runs = [archive.find_run(names[0]), latest] if names else archive.runs()[-(last or 2) :]
+    runs = [archive.find_run(names[0]), latest] if names else _newest(archive, last) if last else archive.runs()[-2:]
     if len({run.id for run in runs}) < 2:
         raise UsageError(f"Name two runs to compare. For {latest.id} alone, use `scorecard report`.")
+    return runs
+
+
+def _newest(archive: Archive, number: int) -> list[Run]:
+    """Without baselines and trials of a few tasks, since totals cover only the tasks that all the runs share."""
+    from statistics import median
+
+    every = archive.runs()
+    models = [run for run in every if not run.baseline]
+    usual = median([len(run.tasks) for run in models[-number:]] or [0])
+    runs = [run for run in models if 2 * len(run.tasks) >= usual][-number:]
+    if len(runs) < 2:
+        return every[-number:]
+    if passed_over := [run.id for run in every[every.index(runs[0]) :] if run not in runs]:
+        say(f"Left out, as baselines or as runs of few tasks: {', '.join(passed_over)}.")
     return runs
 
 

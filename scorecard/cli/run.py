@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -60,7 +61,8 @@ def run_command(dry_run: bool, fail_under: str | None, as_json: bool, **flags: A
 
         (common.print_json if as_json else show_preview)(preview(request, archive, common.say))
         return 0
-    with progress_display() as display:
+    # What an agent in Python prints must not mix with the results.
+    with progress_display() as display, redirect_stdout(sys.stderr):
         try:
             results = execute(request, archive, display)
         except BaseException:
@@ -97,8 +99,9 @@ def _request(flags: dict[str, Any]) -> Request:
 
 
 def _say_how_to_resume(why: str, flags: dict[str, Any], display: Lines, run_ids: list[str]) -> None:
-    import math
     import shlex
+
+    from scorecard.report.figures import budget_to_finish
 
     if not run_ids:
         return
@@ -106,5 +109,7 @@ def _say_how_to_resume(why: str, flags: dict[str, Any], display: Lines, run_ids:
     words += [word for key in ("suite", "results") if flags[key] for word in (f"--{key}", flags[key])]
     if display.purse.empty:
         why = "The total budget is spent. It counts what is paid already, so choose a larger one."
-        words += ["--total-budget", f"{math.ceil(display.purse.spent * 200) / 100:g}"]
+        done = sum(state not in ("running", "error") for state in display.states.values())
+        planned = sum(run.planned for run in display.runs)
+        words += ["--total-budget", budget_to_finish(display.purse.spent, done, planned)]
     display.say(f"{why} To go on:\n  {shlex.join(words)}")

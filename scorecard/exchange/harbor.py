@@ -64,7 +64,8 @@ def import_harbor(path: Path, output: Path) -> HarborImport:
         store = FolderStore(Path(scratch))
         for folder, name in zip(folders, _ids(folders), strict=True):
             if name.lower() in taken:
-                present.append(HarborTask(name, folder, None, ("The suite already has a task with this id.",)))
+                note = "The suite already has a task with this id. If this is another task, rename its folder."
+                present.append(HarborTask(name, folder, None, (note,)))
                 continue
             try:
                 task, notes = _Converter(name, tree.scan(folder, store), store).convert()

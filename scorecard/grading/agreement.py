@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from scorecard.grading.grades import newest_grade
-from scorecard.records import Attempt, Spend, Tokens
+from scorecard.records import Attempt, FailedJudgement, Grade, Spend, Tokens
 from scorecard.text import count
 
 
@@ -37,8 +37,11 @@ def agreement(attempts: Iterable[Attempt]) -> Agreement:
 
 
 def judge_spend(attempts: Iterable[Attempt]) -> Spend:
-    """What the stored grades cost. It is no part of a run's own cost."""
-    grades = [grade for attempt in attempts for grade in attempt.grades if grade.grader == "judge"]
-    priced = any(grade.cost_usd is not None for grade in grades)
-    spends = (Spend(grade.tokens or Tokens(), grade.cost_usd, priced and grade.cost_usd is None) for grade in grades)
+    """What a judge's calls cost, whether or not they gave a grade. It is no part of a run's own cost."""
+    calls: list[Grade | FailedJudgement] = []
+    for attempt in attempts:
+        calls += [grade for grade in attempt.grades if grade.grader == "judge"]
+        calls += attempt.failed_judgements
+    priced = any(call.cost_usd is not None for call in calls)
+    spends = (Spend(call.tokens or Tokens(), call.cost_usd, priced and call.cost_usd is None) for call in calls)
     return sum(spends, Spend())

@@ -30,7 +30,9 @@ def verified_outcome(attempt: Attempt) -> str:
 
 
 def newest_grade(attempt: Attempt, grader: str) -> Grade | None:
-    return next((grade for grade in reversed(attempt.grades) if grade.grader == grader), None)
+    """By today's rubric."""
+    own = (grade for grade in reversed(attempt.grades) if grade.grader == grader)
+    return next((grade for grade in own if not attempt.is_outdated(grade)), None)
 
 
 def evidence_dimension(rubric: Rubric) -> str | None:
@@ -79,7 +81,7 @@ def make_grade(
         at=now(),
         by=by,
         grader="person",
-        grading=attempt.grading,
+        grading=attempt.verified_grading,
         outcome="pass" if passed else "fail",
         scores=points,
         out_of=dict(rubric.dimensions),
@@ -117,7 +119,7 @@ def record_grade(
         at=now(),
         by=by,
         grader="person",
-        grading=attempt.grading,
+        grading=attempt.verified_grading,
         outcome=outcome,
         scores=checked_scores(rubric, scores or {}, fabricated) if rubric else {},
         out_of=dict(rubric.dimensions) if rubric else {},

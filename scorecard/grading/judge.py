@@ -14,7 +14,7 @@ from scorecard.grading.sheet import Sheet, file_text, read_sheet
 from scorecard.meter import Meter, Purse
 from scorecard.parallel import in_parallel
 from scorecard.protocols import Model, Reply, Store
-from scorecard.records import Attempt, Grade, Json, Spend
+from scorecard.records import Attempt, FailedJudgement, Grade, Json, Spend, now
 
 SOURCE_BYTES = 40_000  # of the task's files, per answer
 WORK_CHARACTERS = 200_000  # of the answer, of the patch, and of each new file
@@ -94,9 +94,22 @@ class Judge:
             self._purse.stopping.set()
             return None
         except LimitReached as limit:
-            return Judgement(attempt, meter.totals.spend, f"the judge met a limit ({limit.stop})")
+            return self._failed(attempt, meter.totals.spend, f"the judge met a limit ({limit.stop})")
         except ScorecardError as error:
-            return Judgement(attempt, meter.totals.spend, str(error))
+            return self._failed(attempt, meter.totals.spend, str(error))
+
+    def _failed(self, attempt: Attempt, spend: Spend, problem: str) -> Judgement:
+        if spend.tokens.total is not None:
+            paid = FailedJudgement(
+                at=now(),
+                by=self._name,
+                grading=attempt.verified_grading,
+                problem=problem,
+                tokens=spend.tokens,
+                cost_usd=spend.cost_usd,
+            )
+            attempt = add_verdict(self._archive, attempt, paid)
+        return Judgement(attempt, spend, problem)
 
 
 def messages(sheet: Sheet, store: Store) -> list[Json]:

@@ -6,17 +6,23 @@ import random
 from collections import defaultdict
 from collections.abc import Iterable
 
+from scorecard.archive import deciding_grade
 from scorecard.grading.grades import verified_outcome
 from scorecard.records import Attempt
 
 
 def select(attempts: Iterable[Attempt], which: str = "pending") -> list[Attempt]:
-    """Those that are `pending`; `judged`, by a judge alone; or `all` that a rubric decides."""
+    """Those that are `pending` or graded by an earlier rubric; `judged`, by a judge alone; or `all` with a rubric."""
     if which == "all":
         return [attempt for attempt in attempts if verified_outcome(attempt) == "pending"]
     if which == "judged":
         return [attempt for attempt in attempts if attempt.graded_by == "judge"]
-    return [attempt for attempt in attempts if attempt.outcome == "pending"]
+    return [attempt for attempt in attempts if attempt.outcome == "pending" or is_outdated(attempt)]
+
+
+def is_outdated(attempt: Attempt) -> bool:
+    grade = deciding_grade(attempt)
+    return grade is not None and attempt.is_outdated(grade)
 
 
 def shuffled(attempts: Iterable[Attempt], chance: random.Random | None = None) -> list[Attempt]:

@@ -50,8 +50,11 @@ def read_reply(response: Any, body: Any) -> Reply | None:
     if said == "error" or (choice is None and said is None):
         return None
     message = choice.message.model_dump() if choice else _salvage(body)
-    # Half of a surrogate pair, which a cut-off emoji leaves, could not be encoded for the next request.
-    message = json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(message, ensure_ascii=False, default=str)))
+    for call in message.get("tool_calls") or ():
+        if isinstance(arguments := (call.get("function") or {}).get("arguments"), str):
+            call["function"]["arguments"] = _spell_out_surrogates(arguments)  # JSON inside JSON
+    # Half of a surrogate pair, which a cut-off emoji leaves, is spelled out, or the next request could not be encoded.
+    message = json.loads(_spell_out_surrogates(json.dumps(message, ensure_ascii=False, default=str)))
     message = {key: value for key, value in message.items() if value is not None}
     calls = tuple(
         ToolCall(str(call["id"]), str(call["function"].get("name") or ""), call["function"].get("arguments") or "")
@@ -65,6 +68,10 @@ def read_reply(response: Any, body: Any) -> Reply | None:
     if finish == "stop" and not calls and not text and choice and choice.finish_reason == "tool_calls":
         finish = "malformed"
     return Reply(text, calls, finish, _fit_to_send_back(message))
+
+
+def _spell_out_surrogates(json_text: str) -> str:
+    return _LONE_SURROGATE.sub(lambda half: f"\\\\u{ord(half[0]):04x}", json_text)
 
 
 def _salvage(body: Json) -> Json:

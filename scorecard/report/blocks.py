@@ -63,6 +63,7 @@ class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[Line]]
     layout: str
+    keys: int = 1  # how many columns say what a row is about
 
     def without_empty_columns(self) -> Table:
         kept = [index for index in range(len(self.layout)) if any(row[index] for row in self.rows)]

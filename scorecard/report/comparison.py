@@ -198,7 +198,7 @@ def _why_unpaired(pair: Pair, names: dict[str, str]) -> str:
 
 
 def _conclusion(results: Sequence[RunResult], pairs: Sequence[Pair], names: dict[str, str]) -> str:
-    if all(result.run.baseline for result in results):
+    if all(result.run.baseline for result in results) and any(pair.tasks for pair in pairs):
         scores = (f"{each.run.agent} passes {each.counts['pass']:,} of {each.decided:,} decided" for each in results)
         return f"These baselines test the suite: {listed(scores)}. In a sound suite, reference alone passes."
     return pairs[0].sentence if len(pairs) == 1 else " ".join(_summary(pairs, names))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -83,6 +84,11 @@ def cost_per_solve(result: RunResult) -> str:
     if not result.counts["pass"]:
         return "none solved"
     return cost(spent([attempt for attempt in result.attempts if attempt.outcome in DECIDED]), result.counts["pass"])
+
+
+def budget_to_finish(spent: float, done: int, planned: int) -> str:
+    """A total budget with a fifth to spare, in whole cents."""
+    return f"{math.ceil(spent * (1.2 * max(planned / done, 1) if done else 2) * 100) / 100:.2f}"
 
 
 def typical(values: Iterable[float | None]) -> float | None:

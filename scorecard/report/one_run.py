@@ -155,7 +155,7 @@ def _spend_totals(result: RunResult) -> Iterator[tuple[str, str, str]]:
     if spend.partial:
         yield "", "", "partial: some calls have no usage or no price"
     if result.unscored.cost_usd:
-        yield "", "", f"{money(result.unscored.cost_usd)} of it went on tries that were not scored"
+        yield "", "", f"{money(result.unscored.cost_usd)} of the cost went on tries that were not scored"
 
 
 def _time_total(result: RunResult) -> Iterator[tuple[str, str, str]]:
@@ -183,7 +183,7 @@ def _next_steps(archive: Archive, result: RunResult) -> Iterator[tuple[str, str]
     run, counts = result.run, result.counts
     if (counts["error"] or not result.complete) and not run.imported:
         purpose = "Finish the run" if not result.complete else f"Retry the {count(counts['error'], 'error')}"
-        yield f"{purpose}:", remarks.command(archive, "run", "--resume", run.id)
+        yield f"{purpose}:", remarks.resume_command(archive, result)
     if counts["pending"]:
         yield f"Grade the {count(counts['pending'], 'pending answer')}:", remarks.command(archive, "grade")
     missed = [each for outcome in ("regressed", "fail") for each in result.attempts if each.outcome == outcome]

@@ -103,13 +103,15 @@ def differences(runs: Sequence[Run], tasks: Collection[str]) -> list[Difference]
     for name in dict.fromkeys(name for own in settings for name in own):
         values = [own.get(name) for own in settings]
         # A baseline has no model settings and an imported run has none at all, which their labels already say.
-        recorded = [value for value, run in zip(values, runs, strict=True) if _records(run, name)]
+        recorded = [value for value, run in zip(values, runs, strict=True) if _records(run, name, tasks)]
         if len(set(recorded)) > 1:
             found.append(Difference(name, tuple(values)))
     return found
 
 
-def _records(run: Run, setting: str) -> bool:
+def _records(run: Run, setting: str, tasks: Collection[str]) -> bool:
+    if setting.startswith(("tasks.", "environment.")) and not {task.id for task in run.tasks}.issuperset(tasks):
+        return False
     if run.baseline:
         return setting == "repeat" or setting.startswith("environment.")
     return not run.imported

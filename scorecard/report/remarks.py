@@ -13,7 +13,7 @@ from scorecard.grading import agreement, judge_spend
 from scorecard.patterns import Pattern
 from scorecard.records import OUTCOMES, Attempt, Run
 from scorecard.report.blocks import Line, Span, joined, line
-from scorecard.report.figures import cost, listed, tallied
+from scorecard.report.figures import budget_to_finish, cost, listed, tallied
 from scorecard.summary import RunResult
 from scorecard.text import count
 
@@ -74,7 +74,7 @@ def pattern_line(pattern: Pattern, examples: int = 2) -> list[Span]:
     pieces = re.split(r"`(scorecard [a-z]+)`", pattern.advice)
     advice = [Span(piece, "code" if index % 2 else "") for index, piece in enumerate(pieces)]
     to_open = line(" Open ", named(pattern.attempts, examples), ".") if pattern.attempts else ""
-    hint = " (a hint, as chance often gives it)" if pattern.name in _OFTEN_BY_CHANCE else ""
+    hint = " (only a hint, as sound suites often show it)" if pattern.name in _OFTEN_BY_CHANCE else ""
     return line(Span(pattern.name, "strong"), f"{hint}: {pattern.evidence} ", advice, to_open)
 
 
@@ -92,7 +92,7 @@ def _graders(attempts: Sequence[Attempt]) -> Iterator[Line]:
         yield f"{count(deciders['judge'], 'attempt')} graded by the judge {judges} alone (model-labelled)."
     if sentence := agreement(attempts).sentence():
         yield sentence
-    if judged:
+    if judged or any(attempt.failed_judgements for attempt in attempts):
         yield f"Cost of judging, apart from the run's: {cost(judge_spend(attempts))}."
 
 
@@ -146,6 +146,14 @@ def about(run: Run) -> list[Span]:
     backends = listed(dict.fromkeys(environment.backend for environment in run.environments.values()))
     rest = ", ".join(filter(None, [shape, backends and f"on {backends}", run.label and f"label: {run.label}"]))
     return line(Span(run.id, "name"), Span(f": {rest}", "dim"))
+
+
+def resume_command(archive: Archive, result: RunResult) -> str:
+    words, spent = ["run", "--resume", result.id], result.spend.cost_usd or 0
+    if 0 < (result.run.settings.get("total_budget") or 0) <= spent:
+        done = len(result.attempts) - result.counts["error"]
+        words += ["--total-budget", budget_to_finish(spent, done, result.run.planned)]
+    return command(archive, *words)
 
 
 def command(archive: Archive, *words: str) -> str:

@@ -177,7 +177,7 @@ def pairs(comparison: Comparison) -> Table:
         rows.append([comparison.name(first), comparison.name(second), f"{pair.tasks:,}", gap, p_value, remark])
     if more := len(comparison.pairs) - len(shown):
         rows.append([f"{more:,} more in --json", "", "", "", "", ""])
-    return Table(["run", "against", "tasks", "points", "Holm p", "verdict"], rows, "wwrrrw")
+    return Table(["run", "against", "tasks", "points", "Holm p", "verdict"], rows, "wwrrrw", keys=2)
 
 
 def patterns(comparison: Comparison, examples: int = 2) -> list[Line]:
@@ -200,7 +200,7 @@ def _next_steps(archive: Archive, comparison: Comparison) -> Iterator[tuple[str,
     results = comparison.results
     for name, result in zip(comparison.names, results, strict=True):
         if (result.counts["error"] or not result.complete) and not result.run.imported:
-            yield f"Complete {name}:", remarks.command(archive, "run", "--resume", result.id)
+            yield f"Complete {name}:", remarks.resume_command(archive, result)
     if pending := sum(result.counts["pending"] for result in results):
         yield f"Grade the {count(pending, 'pending answer')}:", remarks.command(archive, "grade")
     ids = [result.id for result in results]

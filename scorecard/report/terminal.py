@@ -73,7 +73,7 @@ class Terminal:
             min(width, _NARROWEST_COLUMN) if kind == "w" else width
             for width, kind in zip(natural, table.layout, strict=False)
         ]
-        for number, columns in enumerate(self._column_groups(least)):
+        for number, columns in enumerate(self._column_groups(least, table.keys)):
             widths = {index: natural[index] for index in columns}
             while sum(widths.values()) + len(_GAP) * (len(columns) - 1) > self._width:
                 if not (roomy := [index for index in columns if widths[index] > least[index]]):
@@ -88,13 +88,13 @@ class Terminal:
                 if under and row is not rows[0]:
                     yield from (_GAP + self._paint(part) for part in _wrap(row[-1], self._width - len(_GAP)))
 
-    def _column_groups(self, widths: list[int]) -> list[list[int]]:
-        """A table that is too wide goes on below, with its first column again."""
+    def _column_groups(self, widths: list[int], keys: int) -> list[list[int]]:
+        """A table that is too wide goes on below, with its key columns again."""
         groups = [[0]] if widths else []
         for index in range(1, len(widths)):
             needed = sum(widths[each] + len(_GAP) for each in groups[-1]) + widths[index]
-            if needed > self._width and len(groups[-1]) > 1:
-                groups.append([0])
+            if needed > self._width and len(groups[-1]) > keys:
+                groups.append(list(range(keys)))
             groups[-1].append(index)
         return groups
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
 
 from scorecard.agents import load_definition
@@ -9,7 +10,7 @@ from scorecard.archive import Archive
 from scorecard.errors import UsageError
 from scorecard.model import check_model
 from scorecard.prepare import SandboxChoice
-from scorecard.records import BASELINES, Run
+from scorecard.records import BASELINES, Json, Run
 from scorecard.runner.plan import origin, require_price
 from scorecard.runner.request import Request
 from scorecard.suite import select
@@ -18,7 +19,8 @@ from scorecard.suite import select
 def resumed(request: Request, run: Run) -> Run:
     """The run with what a resume may change: repetitions, jobs, the total budget, the label and the address."""
     if run.imported or run.settings.get("bundled"):
-        raise UsageError(f"{run.id} was imported, so it cannot be resumed. `run --like` runs its tasks afresh.")
+        other_way = "" if run.imported else " `run --like` runs its tasks afresh."
+        raise UsageError(f"{run.id} was imported, so it cannot be resumed.{other_way}")
     if changed := _changes(request, run):
         raise UsageError(
             f"{run.id} goes on with its own settings, and these differ:\n  " + "\n  ".join(changed) + "\n"
@@ -60,10 +62,10 @@ def _backend(run: Run) -> str | None:
 def _changes(request: Request, run: Run) -> list[str]:
     model = run.model_settings
     changed = [
-        f"{flag} is {given}, and was {'not given' if was is None or was == {} else was}"
+        f"{flag} is {given}, and was {'not given' if was is None else was}"
         for flag, given, was in (
             ("--provider", request.provider, model and model.provider),
-            ("--param", request.params, model and model.params),
+            ("--param", _spelled(request.params), model and _spelled(model.params)),
             ("--budget", request.budget, run.settings.get("budget")),
             ("--backend", request.sandbox.backend, _backend(run)),
             ("--image", request.sandbox.image, run.settings.get("image")),
@@ -75,6 +77,10 @@ def _changes(request: Request, run: Run) -> list[str]:
     definitions = [{"name": name} if name in BASELINES else load_definition(name) for name in request.agents]
     if definitions and run.agent not in [definition["name"] for definition in definitions]:
         changed.append(f"--agent is {', '.join(request.agents)}, and was {run.agent}")
+    for name, definition in zip(request.agents, definitions, strict=True):
+        is_file = name.lower().endswith((".yml", ".yaml"))
+        if is_file and definition["name"] == run.agent and definition != run.agent_definition:
+            changed.append(f"{name} has changed")
     if request.no_cache and model and model.cache:
         changed.append("--no-cache was not given")
     if request.repeat and request.repeat < run.repeat:
@@ -82,6 +88,10 @@ def _changes(request: Request, run: Run) -> list[str]:
     if len(select(run.tasks, request.tasks, request.areas)) < len(run.tasks):
         changed.append("--task or --area leaves out some of its tasks")
     return changed
+
+
+def _spelled(params: Json) -> str | None:
+    return " ".join(f"{name}={json.dumps(value, sort_keys=True)}" for name, value in sorted(params.items())) or None
 
 
 def _require_consent(request: Request, run: Run) -> None:

@@ -197,11 +197,11 @@ def _legacy_row(raw: Json) -> Tokens:
 
 _CACHE_INSIDE_PROMPT = ("cached_content_token_count", "prompt_tokens_details.cached_tokens", "cached_tokens")
 _OLDER_NAMES = {
-    "input": "inputTokens input_tokens prompt_tokens prompt_token_count",
+    "input": "inputTokens input_tokens prompt_tokens prompt_token_count promptTokens",
     "cached": "cachedTokens cache_read_input_tokens " + " ".join(_CACHE_INSIDE_PROMPT),
     "cache_write": "cacheWriteTokens cache_creation_input_tokens cache_write_tokens",
     "reasoning": "reasoningTokens thoughts_token_count reasoning_tokens completion_tokens_details.reasoning_tokens",
-    "output": "outputTokens output_tokens completion_tokens candidates_token_count candidates_tokens",
+    "output": "outputTokens output_tokens completion_tokens candidates_token_count candidates_tokens completionTokens",
     "total": "totalTokens total_tokens total_token_count",
 }
 _TELLING_KEYS = {

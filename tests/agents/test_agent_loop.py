@@ -205,6 +205,16 @@ def test_the_text_agent_counts_like_the_others(provider, sandbox, route):
     assert (meter.totals.turns, meter.totals.tool_calls, result["exit_code"]) == (5, {"bash": 2}, 0)
 
 
+@pytest.mark.parametrize("slip", ["I run `ls`:\n```\nls\n```", "```console\nls\n```\n", bash("ls")])
+def test_the_text_agent_is_told_of_a_command_in_the_wrong_form(provider, sandbox, slip):
+    answer = "It printed:\n```\nnothing\n```"
+    provider.script = steps(slip, "```bash\ntouch ran\n```", answer)
+    finish, _ = work(provider.settings(), sandbox, "text")
+    assert "opens with ```bash" in provider.requests[1].last
+    assert "tool_calls" not in provider.requests[1].messages[-2]
+    assert (finish, files(sandbox)) == (Finish(answer), ["ran"])
+
+
 @pytest.mark.parametrize(
     ("text", "commands"),
     [
@@ -213,6 +223,9 @@ def test_the_text_agent_counts_like_the_others(provider, sandbox, route):
         ("````bash\ncat <<E\n```\nE\n````", ["cat <<E\n```\nE"]),
         ("I will look: ```bash\nls\n```", ["ls"]),
         ("```bash\nls```", ["ls"]),
+        ("```bash ls -l```", ["ls -l"]),
+        ("```bash\ncat <<'E'\n```sh\nls\n```\nE\n```", ["cat <<'E'\n```sh\nls\n```\nE"]),
+        ("```bash\necho $((1<<n))\n```", ["echo $((1<<n))"]),
         ("````markdown\n```bash\nls\n```\n````", []),
         ("```python\nprint()\n```", []),
         ("<think>```bash\nrm a\n```</think>No.", []),

@@ -114,3 +114,14 @@ def test_an_interruption_keeps_the_grades_and_gives_the_terminal_back(archive, n
         assert b"\x1b[?25h\x1b[?1049l" in screen.child.before
         assert screen.finish() == 130
     assert len(grades(archive)) == 1
+
+
+def test_retyped_scores_replace_the_mark_of_invented_evidence_too(archive):
+    add(archive, "??")
+    with Screen("grade") as screen:
+        screen.wait_for("1 of 2")
+        screen.press("x22", "2 of 2")
+        screen.press("b", "1 of 2", "invented evidence")
+        screen.press("222", "2 of 2", "pass, 6 of 6", ">mechanism _/2")
+        assert screen.finish("q") == 0
+    assert [grade.fabricated for grade in grades(archive)] == [True, False]

@@ -100,3 +100,10 @@ def test_a_budget_stops_the_judge_and_counts_replies_that_were_no_use(archive):
         assert "has no price" in judge(provider, "--total-budget", "1", route="anthropic", status=2).stderr
     assert (len(provider.requests), said["cost_usd"], len(said["problems"])) == (1, 1.0, 1)
     assert len(invoke_json("grade")["attempts"]) == 2
+
+
+def test_a_call_that_gave_no_grade_still_counts_in_the_report(archive):
+    with Provider(Say("I think that it passes.", usage={"input": 100, "output": 20})) as provider:
+        judge(provider, status=3)
+    assert outcomes(archive) == ["pending", "pending"]
+    assert "Cost of judging, apart from the run's: $0.600" in invoke("report").stdout

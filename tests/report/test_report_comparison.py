@@ -187,3 +187,27 @@ def test_money_is_split_by_bucket_only_when_the_prices_account_for_it(archive):
     exact, tiered = (add_run(archive, {"a": "P"}, prices=prices, talk={"cost": cost}) for cost in (0.01, 0.02))
     assert charts.cost_by_bucket(exact) == pytest.approx({"input": 0.003, "cached": 0.012, "output": 0.015})
     assert charts.cost_by_bucket(tiered) == {}
+
+
+def test_a_run_without_the_paired_tasks_does_not_differ_in_their_environment(archive):
+    def run(name, grid):
+        environments = dict.fromkeys(grid, Environment(backend="docker"))
+        return add_run(archive, grid, model=f"openai/{name}", environments=environments)
+
+    results = [run("old", WEAK), run("new", STRONG), run("down", {"other": "EEEE"})]
+    assert [each.setting for each in compare(results).differences] == ["model"]
+
+
+def test_the_last_runs_pass_over_baselines_and_small_trials(space, archive):
+    old, new, _ = runs(archive, old=WEAK, new=STRONG, trial={"a": "P"})
+    add_run(archive, WEAK, model="baseline/noop", agent="noop", baseline=True)
+    assert [run["id"] for run in space.json("compare", "--last", "9")["runs"]] == [old.id, new.id]
+
+
+def test_a_split_table_of_pairs_names_both_runs_in_each_part(archive):
+    results = runs(
+        archive,
+        **{f"{name}-with-a-very-long-name": grid for name, grid in zip("xyz", (WEAK, STRONG, WEAK), strict=True)},
+    )
+    lines = render(archive, results, "text", width=60, encoding="utf-8").splitlines()
+    assert next(line for line in lines if line.endswith(" verdict")).split()[:2] == ["run", "against"]

@@ -192,3 +192,8 @@ def test_the_source_is_where_this_release_came_from(tmp_path):
     git(clone, "remote", "add", "origin", "git@github.com:o/s.git")
     assert found(clone.as_uri()) == f"git+https://github.com/o/s.git@{git(clone, 'rev-parse', 'HEAD')}"
     assert found(clone.as_uri(), **pinned) == "git+https://github.com/o/s.git@abc123"
+
+
+def test_a_model_with_no_price_gets_a_block_to_paste(project):
+    assert "prices:" in project("install", "ci", "--model", "openai/unpriced", status=0).stdout
+    assert "prices:" not in project("install", "ci", "--model", "openai/scripted", "--output", "other.yml").stdout

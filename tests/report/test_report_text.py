@@ -79,7 +79,7 @@ def test_unknown_free_and_partial_costs_differ(space, archive, talk, attempt, sh
 def test_a_superseded_try_is_in_the_cost(space, archive):
     run = add_run(archive, {"fix-01": "E"}).run
     add_attempt(archive, run, run.tasks[0], 1, "P", events=conversation(cost=0.1))
-    assert "Cost $0.330 $0.300 per solved task $0.030 of it went on tries" in said(space, "report")
+    assert "Cost $0.330 $0.300 per solved task $0.030 of the cost went on tries" in said(space, "report")
 
 
 def test_grades_overrules_and_reverifications_are_visible(space, archive):

@@ -161,6 +161,20 @@ def test_reverify_keeps_a_grade(space):
     assert space.json("reverify")["attempts"][0]["outcome"] == "pass"
 
 
+def test_a_grade_by_an_earlier_rubric_stands_unpaired_until_it_is_given_again(space):
+    old = space.attempt(TOUCH | {"verify": "manual"}, answer="Because.")
+    space("grade", old["id"], "--score=mechanism=2,mitigation=2,grounded=2", status=0)
+    space.write({"rubrics/touch/rubric.md": "---\ndimensions: {depth: 2}\npass: 2\n---\nIs it deep?"})
+    new = space.attempt(TOUCH | {"verify": "manual"}, answer="Because.")
+    space("grade", new["id"], "--score=depth=0", status=0)
+    assert space.json("reverify", old["run"])["attempts"][0]["outcome"] == "pass"
+    assert "earlier rubric" in space("report", old["run"]).stdout
+    assert space.json("compare")["pairs"][0]["tasks"] == 0
+    assert [row["id"] for row in space.json("grade")["attempts"]] == [old["id"]]
+    space("grade", old["id"], "--score=depth=1", status=0)
+    assert (space.json("compare")["pairs"][0]["tasks"], space.json("grade")["attempts"]) == (1, [])
+
+
 def test_like_uses_the_archived_tasks_with_their_newest_checks(space):
     first = space.attempt(calc_task(), "sed -i '2s/a - b/5/' calc.py")
     space.write(STRICTER)

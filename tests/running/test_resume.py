@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -70,6 +71,7 @@ def test_captured_work_is_verified_without_the_model(space, monkeypatch):
 def test_the_total_budget_leaves_an_attempt_unscored(space):
     (run,) = space.run("--repeat", "3", "--jobs", "1", "--total-budget", "3", status=3)["runs"]
     assert (run["counts"]["pass"], sum(run["counts"].values()), run["cost_usd"]) == (1, 1, 3)
+    assert re.search(r"--resume \S+ --total-budget \d", space("report").stdout)
     assert "larger --total-budget" in space("run", "--resume", "latest", status=2).stderr
     (run,) = resume(space, "--total-budget", "20")["runs"]
     assert (run["counts"]["pass"], run["cost_usd"]) == (3, space.provider.tally["output"])

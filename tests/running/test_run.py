@@ -248,3 +248,11 @@ def test_the_python_api(space):
     assert any("on bubblewrap" in line for line in said)
     with pytest.raises(scorecard.ScorecardError, match="No run"):
         scorecard.load_run("absent")
+
+
+def test_half_a_surrogate_pair_is_spelled_out(space):
+    space.suite(TOUCH)
+    space.provider.script = lambda request: Say("cut \ud83d", [] if request.turn else [bash("touch done")])
+    (row,) = space.run()["attempts"]
+    assert row["outcome"] == "pass"
+    assert space.file(row, "answer.md").read_text(encoding="utf-8").strip() == "cut \\ud83d"

@@ -186,6 +186,18 @@ def test_a_failure_is_not_masked_by_what_follows(space, verify):
     assert verdict(space.attempt(TOUCH | {"verify": verify}, "true")) == ("fail", "verify")
 
 
+def test_a_filter_that_selects_no_test(space):
+    row = space.attempt(calc_task(verify="python3 -m unittest -k boundary"), FIX)
+    assert verdict(row) == ("fail", "no_tests")
+
+
+def test_a_check_that_prints_without_end(space):
+    row = space.attempt(TOUCH | {"verify": "test -e done; yes", "verify_timeout": 1}, "touch done")
+    log = space.file(row, "verify.log").read_text(encoding="utf-8")
+    assert verdict(row) == ("fail", "verify_timeout")
+    assert "bytes left out" in log and len(log) < 1_100_000
+
+
 def test_a_check_that_never_ends(space):
     row = space.attempt(TOUCH | {"verify": "test -e done; sleep 60", "verify_timeout": 1}, "touch done")
     assert verdict(row) == ("fail", "verify_timeout")

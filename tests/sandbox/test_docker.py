@@ -210,6 +210,7 @@ def test_podman_runs_sandboxes_and_its_caches_can_be_removed(monkeypatch, tmp_pa
     root = tmp_path_factory.mktemp("p")
     podman = ["podman", "--root", root / "data", "--runroot", f"/tmp/podman-{os.getpid()}", "--tmpdir", root / "tmp"]
     podman += ["--storage-driver", "overlay", "--storage-opt", "overlay.skip_mount_home=true"]
+    podman += ["--runtime", "runc"]  # crun refuses a machine with both versions of cgroups
     # Podman's default limit on open files is above what some test machines allow.
     (root / "settings").write_text('[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]', "utf-8")
     monkeypatch.setenv("CONTAINERS_CONF", str(root / "settings"))

@@ -146,7 +146,7 @@ def _history(attempt: Attempt) -> Iterator[Line]:
             "invented evidence" if verdict.fabricated else "",
             f"{verdict.tokens.total:,} tokens" if verdict.tokens and verdict.tokens.total is not None else "",
             money(verdict.cost_usd) if verdict.cost_usd is not None else "",
-            "before the task's grading changed" if verdict.grading != attempt.grading else "",
+            "before the task's grading changed" if verdict.grading != attempt.verified_grading else "",
         ]
         yield _entry(verdict.at, verdict.outcome, " · ".join(filter(None, parts)), verdict is deciding)
         if verdict.note:

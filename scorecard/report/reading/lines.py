@@ -16,7 +16,7 @@ FOLD_WIDTH = 400
 _DIFF_STYLES = (("diff ", "bold"), ("+++", "bold"), ("---", "bold"), ("+", "green"), ("-", "red"), ("@@", "cyan"))
 _ITEM = re.compile(r" *(?:[-*+] |[0-9]+[.)] )?")
 _OWN_LINE = re.compile(r" *(?:[-*+] |[0-9]+[.)] |[#>|]|[0-9]+:[0-9]|[A-Z]{4,}\b)| {4}|\s*$")
-_ASCII = str.maketrans(dict(zip("─━│┃┌└·…↑↓✓✗▼", "-=||++-~^v+xv", strict=True)))
+_ASCII = str.maketrans(dict(zip("─━│┃┌└·…↑↓✓✗▼", "-=||||-~^v+xv", strict=True)))
 _MEASURER = Console(width=1000)
 
 

@@ -21,7 +21,8 @@ function folded(text, className, most = 12) {
   const half = most / 2;
   const width = half * 160;
   if (lines.length <= most + 5 && text.length <= 3 * width) return element("div", className, element("pre", "", lines.join("\n")));
-  const label = lines.length > most + 5 ? `Show all ${lines.length.toLocaleString("en")} lines` : "Show it all";
+  const label = text.includes(" characters left out of this page]") ? "Show more"
+    : lines.length > most + 5 ? `Show all ${lines.length.toLocaleString("en")} lines` : "Show it all";
   const box = element("div", className, element("pre", "", lines.slice(0, half).join("\n").slice(0, width)));
   const unfold = () => {
     box.replaceChildren(element("pre", "", text));
