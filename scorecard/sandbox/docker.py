@@ -107,11 +107,15 @@ class DockerBackend(BaseBackend):
 
     def remove(self, container: str) -> bool:
         with asking("remove a container"):
-            try:
-                self.api.remove_container(container, force=True, v=True)
-            except docker.errors.APIError:  # it is gone, or someone else is removing it
-                return False
-        return True
+            for pause in (0.1, 0.4, 1.5, 0):
+                try:
+                    self.api.remove_container(container, force=True, v=True)
+                    return True
+                except docker.errors.NotFound:
+                    break
+                except docker.errors.APIError:  # Podman may refuse one that is just exiting
+                    time.sleep(pause)
+        return False
 
     def remove_caches(self) -> int:
         return self.images.remove_all()
