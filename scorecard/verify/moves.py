@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from scorecard.records import Changes
 
-_IMPORT = re.compile(r"\s*(from \S+ import |import |use |(const|let|var) .*= require\(|\} from )")
+_IMPORT = re.compile(r"\s*(from \S+ import |import\b|use |(const|let|var)\b.*= *require\(|\} *from\b)")
 _DOTTED_NAME = re.compile(r"[\w./-]+")
 _SEARCH_PATH = re.compile(r"\s*pythonpath\s*=[^\[\n]*(\[[^\[\]\n]*\])?\s*$")
 _PYTEST_SECTION = re.compile(r"\[(tool[.:])?pytest(\.ini_options)?\]\s*$")

@@ -14,6 +14,7 @@ from scorecard.verify.moves import Moves, module_name
 
 # A runner loads these beside the starting tests, where they can patch the code or pad the count of passes.
 _TEST_CODE = re.compile(r"(\.(py|rb|[cm]?[jt]sx?)|_test\.go)$")
+_TEST_FOLDER = re.compile(r"(^|[/_-])(hidden|tests?|specs?)$")  # any other may be the very package to write
 _MISSING_MODULE = re.compile(
     r"""(?:No module named|cannot import name|Cannot find module|Failed to (?:load url|resolve import)"""
     r"""|file not found for module) ['"`]?([^'"`\s]+)"""
@@ -45,6 +46,9 @@ class Protection:
             # A check that names a test which does not exist yet leaves that test to the agent.
             and (path in start or self._is_config(path) or not named_in(commands, path))
         }
+        if task.protect:
+            added = {path for path in code if path not in start and path not in exempt and not named_in(commands, path)}
+            self._undone |= self._planted(added, task, tree.load(task.hidden, store))
         self._following: dict[str, Entry] = {}
         if moves := Moves(code):
             for path in sorted(self._undone):
@@ -87,6 +91,21 @@ class Protection:
         missed = {word for name in _MISSING_MODULE.findall(output) for word in re.findall(r"[\w-]+", name)[-2:]}
         added = (path for path in self._undone if path not in self._start and not self._is_config(path))
         return [path for path in added if module_name(path) in missed and PurePosixPath(path).stem != "__init__"]
+
+    def _planted(self, added: set[str], task: Task, hidden: Tree) -> set[str]:
+        """Added code that a runner loads unasked: in a folder of hidden tests, or a package that nothing names."""
+        code = {path for path in added if _TEST_CODE.search(path)}
+        if not code:
+            return set()
+        hidden_only = tree.folders_of(hidden) - tree.folders_of(self._start)
+        folders = tuple(f"{folder}/" for folder in hidden_only if _TEST_FOLDER.search(folder))
+        unnamed = {path for path in code if path.endswith("/__init__.py") and module_name(path) not in task.prompt}
+        for path, entry in {**self._start, **self._changes, **hidden}.items() if unnamed else ():
+            if entry and path.endswith((".py", ".toml", ".cfg")) and entry.size <= _LARGEST_SOURCE:
+                text = "\n".join(self._lines(entry))
+                if not (unnamed := {each for each in unnamed if each == path or module_name(each) not in text}):
+                    break
+        return unnamed | {path for path in code if path.startswith(folders)}
 
     def _follow(self, path: str, moves: Moves) -> None:
         """Of the edits to a file, keep those that follow a move."""

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support.engine import BUSYBOX_IMAGE, use_engine
+from support.engine import BUSYBOX_IMAGE, PYTHON_IMAGE, use_cluster, use_engine
 from support.provider import steps
 from support.streaming import KEY
 from support.streaming_rig import curl
@@ -63,3 +63,16 @@ def test_choosing_antigravity_shows_its_notice(space):
     space.suite(TOUCH)
     result = space("run", *space.provider.flags(route="gemini"), "--agent", "antigravity", "--dry-run", status=0)
     assert "not been run for real" in " ".join(result.output.split())
+
+
+@pytest.mark.slow
+def test_the_gateway_serves_a_pod_that_never_has_the_key(space):
+    use_cluster()
+    space.provider.script = steps("Hello")
+    agent = f"command: |\n  {curl(model='scripted')} > done; env; cat /proc/1/environ"
+    flags = ("--backend", "kubernetes", "--allow-network", "--image", PYTHON_IMAGE)
+    row = run(space, agent, *flags, task=TOUCH | {"verify": "grep Hello done"})
+    assert (row["outcome"], row["tokens"]["total"]) == ("pass", space.provider.tally["total"])
+    assert [request.key for request in space.provider.requests] == [KEY]
+    answer = space.file(row, "answer.md").read_text(encoding="utf-8")
+    assert "SCORECARD_API_KEY=" in answer and KEY not in answer

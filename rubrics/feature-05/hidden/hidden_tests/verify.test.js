@@ -70,7 +70,7 @@ test('a refund of nothing is recorded without the provider', async () => {
 
 test('a bad request changes nothing', async () => {
   const { refund, provider, pipeline } = await bought([['D', 2], ['B', 1]]);
-  const requests = [[], [[0, 3]], [[0, 0]], [[0, -1]], [[0, 1.5]], [[2, 1]], [[-1, 1]], [[1, 1], [0, 3]], [[0, 2], [0, 1]]];
+  const requests = [[], [[0, 3]], [[0, 0]], [[0, -1]], [[0, 1.5]], [[2, 1]], [[-1, 1]], [[0.5, 1]], [[1, 1], [0, 3]], [[0, 2], [0, 1]]];
   for (const items of requests) await assert.rejects(refund(...items), { code: 'INVALID_REFUND' }, JSON.stringify(items));
   await assert.rejects(async () => pipeline.refund('Y', [{ line: 0, quantity: 1 }]), { code: 'UNKNOWN_ORDER' });
   assert.equal(await refund([0, 1], [1, 1], [0, 1]), 18333);

@@ -61,7 +61,7 @@ fn bytes_after_the_body_are_left_out() {
 #[test]
 fn the_header_limit_does_not_depend_on_the_split() {
     let (before, after) = ("POST /pastes HTTP/1.1\r\nContent-Length: 2000\r\nCookie: ", "\r\n\r\n");
-    for (head_bytes, status) in [(8100, 201), (8300, 431)] {
+    for (head_bytes, status) in [(8192, 201), (8193, 431)] {
         let cookie = "c".repeat(head_bytes - before.len() - after.len());
         let text = format!("{before}{cookie}{after}{}", "x".repeat(2000));
         for piece in PIECES {

@@ -1,5 +1,10 @@
 import ast
+import contextlib
+import importlib
+import inspect
 import io
+import shlex
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -60,7 +65,7 @@ class Structure(unittest.TestCase):
             run = defined(f"toolshed.commands.{command}", ast.FunctionDef)["run"]
             self.assertEqual([argument.arg for argument in run.args.args], ["context", "args"], command)
 
-    def test_no_shim_is_left(self):
+    def test_nothing_takes_the_place_of_the_globals(self):
         shims = import_tricks() + [f"{module} uses global" for module, _ in nodes(ast.Global)]
         shims += [f"{importer} imports {module}" for importer, module, _, _ in imports() if within(module, *AMBIENT)]
         for module, function in nodes(ast.FunctionDef):
@@ -98,3 +103,67 @@ class Structure(unittest.TestCase):
             out.action = lambda: call("south.json", "2031-01-07", "join", "Choir")
             self.assertEqual(call("north.json", "2025-03-04", "history", out=out), undisturbed)
             self.assertEqual(Path(folder, "north.json").read_bytes(), saved)
+
+
+def shared_state():
+    """What the package's modules and classes hold, and where `print` writes."""
+    state = {"sys.stdout": repr(sys.stdout)}
+    pending = [(name, vars(module)) for name, module in sys.modules.items() if name in TREES]
+    for owner, members in pending:
+        for name, value in members.items():
+            if name.startswith("__") or inspect.ismodule(value):
+                continue
+            state[f"{owner}.{name}"] = repr(value)
+            home = getattr(value, "__module__", None) if inspect.isclass(value) else type(value).__module__
+            if owner in TREES and home in TREES and hasattr(value, "__dict__"):
+                pending.append((f"{owner}.{name}", vars(value)))
+    return state
+
+
+class WhileRunning(unittest.TestCase):
+    """Watches the recorded session from inside, for what a syntax tree cannot show."""
+
+    @classmethod
+    def setUpClass(cls):
+        for module in TREES.keys() - {"toolshed.__main__"}:
+            importlib.import_module(module)
+        recorded = Path(__file__).with_name("session.txt").read_text(encoding="utf-8")
+        cls.contexts, cls.in_core, cls.written = [], set(), set()
+        cls.before = shared_state()
+        with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
+            for line in recorded.splitlines():
+                if line.startswith("$ "):
+                    cls.watch(["--file", f"{folder}/shed.json", *shlex.split(line[2:])])
+
+    @classmethod
+    def watch(cls, argv):
+        def on_call(frame, event, _):
+            module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
+            if event == "call" and within(module, "toolshed.commands") and function == "run":
+                cls.contexts.append(frame.f_locals.get("context"))
+            elif event == "call" and within(module, "toolshed.core"):
+                if any(type(value).__name__ == "Context" for value in frame.f_locals.values()):
+                    cls.in_core.add(f"{module}.{function}")
+
+        def look():
+            cls.written.update(name for name, value in shared_state().items() - cls.before.items())
+
+        out = Interrupted()
+        out.action = look
+        sys.setprofile(on_call)
+        try:
+            with contextlib.suppress(SystemExit):
+                sys.modules["toolshed.cli"].main(argv, out)
+        finally:
+            sys.setprofile(None)
+        look()
+
+    def test_each_call_has_a_context_of_its_own(self):
+        self.assertEqual({type(context).__name__ for context in self.contexts}, {"Context"})
+        self.assertEqual(len(set(map(id, self.contexts))), len(self.contexts))
+
+    def test_core_is_not_given_the_context(self):
+        self.assertEqual(self.in_core, set())
+
+    def test_nothing_shared_is_written_to(self):
+        self.assertEqual(self.written, set())

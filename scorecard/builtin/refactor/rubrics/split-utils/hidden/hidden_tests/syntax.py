@@ -40,5 +40,6 @@ def import_tricks():
     """Ways to keep an old name alive that a reading of the import statements would miss."""
     found = [f"{importer} imports * from {module}" for importer, module, name, _ in imports() if name == "*"]
     found += [f"{importer} imports {module}" for importer, module, _, _ in imports() if within(module, "importlib")]
+    found += [f"{importer} imports sys.modules" for importer, module, name, _ in imports() if (module, name) == ("sys", "modules")]
     found += [f"{module} uses {node.id}" for module, node in nodes(ast.Name) if node.id in ("__import__", "globals")]
     return found + [f"{module} uses sys.modules" for module, node in nodes(ast.Attribute) if node.attr == "modules"]

@@ -1,5 +1,6 @@
 """Replays a recorded session through the command line, which is the same before and after the refactoring."""
 
+import inspect
 import json
 import shlex
 import subprocess
@@ -32,6 +33,12 @@ class SameBehaviour(unittest.TestCase):
         commands = [line[2:] for line in recorded.splitlines() if line.startswith("$ ")]
         self.assertEqual("".join(toolshed(self.file, command) for command in commands), recorded)
         self.assertEqual(self.file.read_text(encoding="utf-8"), (HERE / "shed.json").read_text(encoding="utf-8"))
+
+    def test_main_keeps_its_signature(self):
+        from toolshed.cli import main
+
+        parameters = inspect.signature(main).parameters.values()
+        self.assertEqual([(each.name, each.default) for each in parameters], [("argv", None), ("out", None)])
 
     def test_the_day_defaults_to_today(self):
         before = date.today().isoformat()

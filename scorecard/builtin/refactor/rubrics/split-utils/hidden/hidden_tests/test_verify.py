@@ -44,6 +44,14 @@ class Structure(unittest.TestCase):
                 shims.append(f"{importer} gets {name} second-hand, from {module}")
             if name in MOVED and (importer, local) not in used:
                 shims.append(f"{importer} imports {name} and does not use it")
+            if name in MOVED and local != name:
+                shims.append(f"{importer} imports {name} as {local}")
+        modules = {(importer, local): module for importer, module, name, local in imports() if name is None}
+        for importer, node in nodes(ast.Attribute):
+            owner = ast.unparse(node.value)
+            module = modules.get((importer, owner), owner)
+            if node.attr in MOVED and module in TREES and module not in homes(node.attr):
+                shims.append(f"{importer} gets {node.attr} second-hand, from {module}")
         for module, tree in TREES.items():
             for node in tree.body:
                 if isinstance(node, ast.Assign) and getattr(node.value, "attr", getattr(node.value, "id", "")) in MOVED:
