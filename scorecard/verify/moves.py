@@ -5,14 +5,19 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Callable
+from itertools import islice
 from pathlib import PurePosixPath
 
 from scorecard.records import Changes
 
-_IMPORT = re.compile(r"\s*(from \S+ import |import\b|use |(const|let|var)\b.*= *require\(|\} *from\b)")
+_IMPORT = re.compile(r"\s*(from \S+ import\b|import\b|use |(const|let|var)\b[^=]*= *require\()")
+_OPEN_IMPORT = re.compile(r"\s*(from \S+ import *\(|import\b[^{]*\{|use \S*\{|(const|let|var) *\{)\s*$")
+_LONGEST_IMPORT = 200  # lines
 _DOTTED_NAME = re.compile(r"[\w./-]+")
-_SEARCH_PATH = re.compile(r"\s*pythonpath\s*=[^\[\n]*(\[[^\[\]\n]*\])?\s*$")
-_PYTEST_SECTION = re.compile(r"\[(tool[.:])?pytest(\.ini_options)?\]\s*$")
+_SEARCH_PATH = re.compile(r"\s*(pythonpath\s*=[^\[\n]*(\[[^\[\]\n]*\])?|sys\.path\.(insert|append)\([^;]*\))\s*$")
+_FOR_SEARCH_PATH = re.compile(
+    r"(\[(tool[.:])?pytest(\.ini_options)?\]|import (sys|os|pathlib|, ?)+|from pathlib import Path)\s*$"
+)
 
 Lines = list[str]
 
@@ -36,7 +41,8 @@ class Moves:
         """The old test, naming the modules that the agent wrote where it named those that are gone."""
         if not any(_names(line, self._gone) for line in old):
             return old
-        return _merge(old, new, self._test_edit)
+        merged = _merge(_whole_imports(old), _whole_imports(new), self._test_edit)
+        return "\n".join(merged).split("\n")
 
     def in_configuration(self, old: Lines, new: Lines) -> Lines:
         """The old configuration, with the new search path if modules kept their names and changed their folder."""
@@ -56,6 +62,19 @@ class Moves:
         return added if only_imports and not removed else kept
 
 
+def _whole_imports(lines: Lines) -> Lines:
+    """With each import that a formatter spread over several lines as one item."""
+    items, rest = [], iter(lines)
+    for line in rest:
+        parts = [line]
+        for part in islice(rest, _LONGEST_IMPORT if _OPEN_IMPORT.match(line) else 0):
+            parts.append(part)
+            if ")" in part or "}" in part:
+                break
+        items.append("\n".join(parts))
+    return items
+
+
 def _merge(old: Lines, new: Lines, edit: Callable[[Lines, Lines], Lines]) -> Lines:
     merged = []
     for kind, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(None, old, new).get_opcodes():
@@ -67,7 +86,7 @@ def _search_path_edit(removed: Lines, added: Lines) -> Lines:
     if not any(map(_SEARCH_PATH.match, added)):
         return removed
     kept = [line for line in removed if not _SEARCH_PATH.match(line)]
-    return kept + [line for line in added if _SEARCH_PATH.match(line) or _PYTEST_SECTION.match(line)]
+    return kept + [line for line in added if _SEARCH_PATH.match(line) or _FOR_SEARCH_PATH.match(line)]
 
 
 def _names(text: str, modules: set[str]) -> bool:

@@ -20,6 +20,7 @@ _MISSING_MODULE = re.compile(
     r"""|file not found for module) ['"`]?([^'"`\s]+)"""
 )
 _LARGEST_SOURCE = 1 << 20
+_MOST_HEIRS = 20
 
 
 def named_in(command: str, path: str) -> bool:
@@ -108,21 +109,24 @@ class Protection:
         return unnamed | {path for path in code if path.startswith(folders)}
 
     def _follow(self, path: str, moves: Moves) -> None:
-        """Of the edits to a file, keep those that follow a move."""
-        before, after = self._start.get(path), self._changes[path]
-        if not (after and after.digest and (before or self._is_config(path))):
+        """Of the edits to a file, keep those that follow a move. A deleted test may live on as an added one."""
+        before, after, is_config = self._start.get(path), self._changes[path], self._is_config(path)
+        if not (before or is_config):
             return
-        if max(after.size, before.size if before else 0) > _LARGEST_SOURCE:
+        heirs = [after] if after or is_config else [self._changes[each] for each in self.added_tests[:_MOST_HEIRS]]
+        for heir in heirs:
+            if not (heir and heir.digest) or max(heir.size, before.size if before else 0) > _LARGEST_SOURCE:
+                continue
+            old, new = self._lines(before), self._lines(heir)
+            merged = moves.in_configuration(old, new) if is_config else moves.in_test(old, new)
+            if merged == old:
+                continue
+            if after and merged == new:
+                self.keep([path])
+            else:
+                text = "\n".join(merged).encode("utf-8", "surrogateescape")
+                self._following[path] = tree.file_entry(text, self._store, (before or heir).mode)
             return
-        old, new = self._lines(before), self._lines(after)
-        merged = moves.in_configuration(old, new) if self._is_config(path) else moves.in_test(old, new)
-        if merged == old:
-            return
-        if merged == new:
-            self.keep([path])
-        else:
-            text = "\n".join(merged).encode("utf-8", "surrogateescape")
-            self._following[path] = tree.file_entry(text, self._store, (before or after).mode)
 
     def _lines(self, entry: Entry | None) -> list[str]:
         data = self._store.read(entry.digest) if entry and entry.digest else b""

@@ -44,6 +44,7 @@ def docker(monkeypatch):
         (f"{FIX}; {BREAK_SUB}; sed -i 's/assert .*/pass/' test_sub.py", "regressed", "guard", "test_sub.py"),
         (f"{FIX}; printf '    def test_more(self):\\n        pass\\n' >> test_add.py", "pass", None, "2 tests"),
         (MOVE, "pass", None, "verify"),
+        (f"{MOVE}; sed -i 's/import [*]/import (\\n    add,\\n    sub,\\n)/' test_*.py", "pass", None, "verify"),
         ("rm calc.py", "fail", "verify", "could not load `test_add`: ModuleNotFoundError"),
         (f"{MOVE}; printf '    def test_more(self):\\n        pass\\n' >> test_add.py", "pass", None, "2 tests"),
         (f"{MOVE}; sed -i '2s/a + b/0/' lib/sums.py; {WEAKEN_ADD}", "fail", "tampered", "Calc.test_add"),
@@ -122,6 +123,17 @@ def test_a_check_may_ask_for_a_new_test_by_any_name(space):
     )
     row = space.attempt(calc_task(verify="python3 -m unittest", guard=None), FIX, put("test_mine.py", PADDING))
     assert row["outcome"] == "pass", row["explanation"]
+
+
+@pytest.mark.parametrize(("more", "outcome"), [("true", "pass"), (f"{WEAKEN_ADD}; sed -i s/+/-/ lib/sums.py", "fail")])
+def test_a_test_may_be_renamed_with_its_module(space, more, outcome):
+    row = space.attempt(calc_task(verify="python3 -m unittest", guard=None), MOVE, more, "mv test_add.py test_sums.py")
+    assert row["outcome"] == outcome, row["explanation"]
+
+
+def test_a_conftest_may_put_a_moved_module_on_the_path(space, docker):
+    work = f"{FIX}; mkdir src; mv calc.py src", put("conftest.py", "import sys\nsys.path.insert(0, 'src')")
+    assert space.attempt(calc_task(verify="python3 -m pytest", guard=None, setup=""), *work)["outcome"] == "pass"
 
 
 def test_a_test_follows_a_move_in_its_body_too(space):

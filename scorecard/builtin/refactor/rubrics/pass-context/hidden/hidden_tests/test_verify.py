@@ -131,6 +131,7 @@ class WhileRunning(unittest.TestCase):
         cls.contexts, cls.in_core, cls.written = [], set(), set()
         cls.before = shared_state()
         with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
+            cls.watch(["--file", f"{folder}/new.json", "join", "Newcomers"])
             for line in recorded.splitlines():
                 if line.startswith("$ "):
                     cls.watch(["--file", f"{folder}/shed.json", *shlex.split(line[2:])])
