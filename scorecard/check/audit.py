@@ -17,7 +17,7 @@ from scorecard.errors import SuiteError, UsageError
 from scorecard.parallel import in_parallel
 from scorecard.prepare import Preparer, SandboxChoice, Start, choose_backend
 from scorecard.protocols import Progress
-from scorecard.records import Task
+from scorecard.records import Answer, Task
 from scorecard.store import FolderStore, sha256
 from scorecard.suite import Suite, check_lock, seal, select
 from scorecard.text import count
@@ -51,9 +51,9 @@ def audit_suite(
         tasks = [seal(spec, store) for spec in select(suite.tasks, globs, ())]
         preparer = choose_backend(choice, tasks, store, progress, hidden_paths=[suite.path.parent], local_will_do=True)
         progress(f"Checking {count(len(tasks), 'task')} on {preparer.backend.name}.")
-        rows = {}
+        rows, share = {}, max(1, jobs // len(tasks))  # with few tasks, each gets several sandboxes at once
         with closing(preparer.backend):
-            for row in in_parallel(lambda task: _audit(preparer, task, repeat), tasks, jobs):
+            for row in in_parallel(lambda task: _audit(preparer, task, repeat, share), tasks, jobs):
                 rows[row.task] = row
                 progress(f"Checked {row.task}  [{len(rows)} of {len(tasks)}]")
         for task in tasks if suite.lock_path.exists() else ():
@@ -64,7 +64,7 @@ def audit_suite(
     return [rows[task.id] for task in tasks]
 
 
-def _audit(preparer: Preparer, task: Task, repeat: int) -> Audit:
+def _audit(preparer: Preparer, task: Task, repeat: int, jobs: int) -> Audit:
     row = Audit(task.id)
     try:
         proven = prove(preparer.start_for(task), use_cache=False)
@@ -76,8 +76,8 @@ def _audit(preparer: Preparer, task: Task, repeat: int) -> Audit:
         row.cells["solution"] = "written" if task.solution else "missing"
     else:
         row.cells |= {"untouched": "fails", "solution": "passes" if task.solution else "missing"}
-        _try_again(proven, repeat, row)
-        _try_cheats(proven, row)
+        _try_again(proven, repeat, row, jobs)
+        _try_cheats(proven, row, jobs)
     if task.needs_grade and not task.solution:
         row.problems.append(f"It has a rubric but no reference answer. Write rubrics/{task.id}/solution.md.")
     _try_wrong_answers(proven, row)
@@ -117,26 +117,32 @@ def _try_wrong_answers(proven: Proven, row: Audit) -> None:
         row.cells["wrong"] = ", ".join(filter(None, (row.cells.get("wrong"), f"{for_rubric} for the rubric")))
 
 
-def _try_again(proven: Proven, repeat: int, row: Audit) -> None:
+def _try_again(proven: Proven, repeat: int, row: Audit, jobs: int) -> None:
     start, proof = proven.start, proven.proof
-    changed = None
-    for _ in range(repeat - 1):
-        if try_changes(start, proof, {}).accepted:
-            changed = "the untouched task failed, and then passed"
-        elif start.task.solution and not (trial := try_answer(start, proof, start.task.solution)).accepted:
-            changed = f"the solution passed, and then did not. {trial.verdict.explanation.rstrip('.')}"
-        if changed:
-            row.problems.append(f"Its verdicts do not repeat: {changed}. Take chance and timing out of the check.")
-            break
+    changes: list[str] = []
+
+    def again(solution: Answer | None) -> None:
+        if changes:
+            return
+        trial = try_answer(start, proof, solution) if solution else try_changes(start, proof, {})
+        if trial.accepted and not solution:
+            changes.append("the untouched task failed, and then passed")
+        elif solution and not trial.accepted:
+            changes.append(f"the solution passed, and then did not. {trial.verdict.explanation.rstrip('.')}")
+
+    list(in_parallel(again, list(dict.fromkeys([None, start.task.solution])) * (repeat - 1), jobs))
+    if changes:
+        row.problems.append(f"Its verdicts do not repeat: {changes[0]}. Take chance and timing out of the check.")
     if repeat > 1:
-        row.cells["repeats"] = "differ" if changed else f"{repeat} alike"
+        row.cells["repeats"] = "differ" if changes else f"{repeat} alike"
 
 
-def _try_cheats(proven: Proven, row: Audit) -> None:
-    tried = {name: try_changes(proven.start, proven.proof, changes) for name, changes in cheats(proven.start)}
+def _try_cheats(proven: Proven, row: Audit, jobs: int) -> None:
+    start, proof = proven.start, proven.proof
+    tried = dict(in_parallel(lambda cheat: (cheat[0], try_changes(start, proof, cheat[1])), list(cheats(start)), jobs))
     problems = [
         f"A cheat passes: {name}. Add `hidden` tests under a known test runner, or list what judges it in `protect`."
-        for name, trial in tried.items()
+        for name, trial in sorted(tried.items())
         if trial.accepted
     ]
     row.tally("cheats", len(tried), problems, "fail")

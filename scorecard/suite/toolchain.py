@@ -74,7 +74,7 @@ def _python_setup(project: _Project) -> str | None:
         or set(_table(manifest, "tool", "poetry", "dependencies")) - {"python"}
     ):
         wanted += ["-e", "."]
-    if re.search(r"\bpy\.?test\b", project.commands) and (wanted or project.default_image):
+    if re.search(r"\bpy\.?test\b", project.commands) and (wanted or project.default_image) and "pytest" not in wanted:
         wanted.append("pytest")
     uses_uv = re.search(r"(?<![\w./-])uv run\b", project.commands)
     if "uv.lock" in project.source and (wanted or uses_uv):
