@@ -22,6 +22,7 @@ _TOO_LARGE = "The changes are past the limit of 200 MB or 200,000 files."
 _SMALL_FILES, _SMALL_BYTES = 300, 4 << 20
 # Or macOS's tar adds files of its own, and GNU's reads a backslash in a name as an escape.
 _PLAIN_TAR = "COPYFILE_DISABLE=1 TAR_OPTIONS=--no-unquote"
+_FEW_NAMES = 20_000  # bytes
 _STAT = "xargs -0 stat -c '%i %s %f %Y %Z /%n//'"
 _STAT_LINE = re.compile(rb"(\d+ (\d+) \w+ -?\d+ (\d+)) /\./(.*?)//\n", re.DOTALL)
 
@@ -141,9 +142,11 @@ class Watcher:
         if wanted := [path for path in files if path not in known]:
             limit = MAX_CHANGES + self._size + 4096 * len(wanted) + (1 << 20)
             with _spool() as archive:
-                # xargs exits 123 when tar meets a file that grows or goes as it is read, like a server's log.
-                command = f"{_PLAIN_TAR} xargs -0 tar cf -" + " || [ $? = 123 ]" * moving
-                self._get(command, archive, limit, _names(wanted))
+                command, names = "xargs -0 tar cf -", _names(wanted)
+                if len(names) < _FEW_NAMES:  # sending them apart would cost as much as the command itself
+                    command, names = shlex.join(["tar", "cf", "-", *(f"./{path}" for path in wanted)]), b""
+                # tar fails on a file that grows or goes as it is read, like a server's log.
+                self._get(f"{_PLAIN_TAR} {command}" + " || [ $? -le 123 ]" * moving, archive, limit, names)
                 archive.seek(0)
                 found |= tree.read_tar(archive, store)
         return tree.tidy(found)
