@@ -111,7 +111,8 @@ def test_a_quota_slows_starts_and_only_a_pod_that_can_never_fit_is_refused(kubec
 
     def attempt(_):
         with pods.start() as box:
-            return sh(box, "echo ran"), len(kubectl("get pods -o name").split())
+            running = kubectl("get pods -o name --field-selector status.phase=Running")  # an ended one takes no room
+            return sh(box, "echo ran"), len(running.split())
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(attempt, range(3))) == [("ran", 1)] * 3
