@@ -6,10 +6,10 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from scorecard import tree
+from scorecard.files import tree
+from scorecard.files.store import HashingStore
 from scorecard.grading.evidence import unfounded
 from scorecard.grading.sheet import file_text
-from scorecard.store import HashingStore
 from scorecard.suite import TaskSpec, load_suite, seal
 
 HERE = Path(__file__).parent

@@ -36,7 +36,7 @@ RUNNERS = {
 }
 IMPORTS = {
     "`import litellm`": ("pass", "import litellm"),
-    "litellm's import, as scorecard does it": ("from scorecard.model import warm_up", "warm_up()"),
+    "litellm's import, as scorecard does it": ("from scorecard.provider import warm_up", "warm_up()"),
 }
 OWN_IMPORT = list(IMPORTS)[1]
 HELP, CLICK, FIRST_LINE = "`scorecard --help`", '`python -c "import click"`', "the first line of progress"

@@ -10,8 +10,8 @@ from statistics import fmean
 
 from tabulate import tabulate
 
-from scorecard.patterns import Cell, find_patterns
-from scorecard.stats import ALPHA, Grid, Tally, holm, interval, paired_test, what_would_tell
+from scorecard.analysis.patterns import Cell, find_patterns
+from scorecard.analysis.stats import ALPHA, Grid, Tally, holm, interval, paired_test, what_would_tell
 
 # How a suite's tasks differ: each task's true pass rate is drawn from one of these.
 Spread = Callable[[random.Random], float]

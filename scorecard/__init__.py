@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from scorecard.version import __version__
 
 if TYPE_CHECKING:
+    from scorecard.analysis.comparison import Comparison
+    from scorecard.analysis.run_result import RunResult
     from scorecard.api import compare, load_run, run
     from scorecard.errors import ScorecardError
     from scorecard.protocols import Finish, Job
     from scorecard.records import Attempt
-    from scorecard.report.comparison import Comparison
     from scorecard.suite import Suite, load_suite
-    from scorecard.summary import RunResult
 
 __all__ = [
     "Attempt",
@@ -36,8 +36,8 @@ _HOMES = {
     **dict.fromkeys(("Finish", "Job"), "protocols"),
     **dict.fromkeys(("Suite", "load_suite"), "suite"),
     "Attempt": "records",
-    "Comparison": "report.comparison",
-    "RunResult": "summary",
+    "Comparison": "analysis.comparison",
+    "RunResult": "analysis.run_result",
     "ScorecardError": "errors",
 }
 

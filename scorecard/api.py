@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from scorecard.analysis import comparison
+from scorecard.analysis.comparison import Comparison
+from scorecard.analysis.run_result import RunResult
 from scorecard.archive import Archive
-from scorecard.report import comparison
-from scorecard.report.comparison import Comparison
 from scorecard.suite import Suite
-from scorecard.summary import RunResult
 
 
 def run(
@@ -42,9 +42,9 @@ def run(
     """`scorecard run`: one result for each model and agent. What the command refuses raises ScorecardError."""
     from scorecard.prepare import SandboxChoice
     from scorecard.runner.execute import execute
-    from scorecard.runner.request import Observer, Request
+    from scorecard.runner.request import Observer, RunRequest
 
-    request = Request(
+    request = RunRequest(
         suite=suite,
         models=_listed(model),
         agents=_listed(agent),

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from scorecard import tree
 from scorecard.errors import AgentError
+from scorecard.files import tree
+from scorecard.files.patches import apply_patch
 from scorecard.meter import Meter
-from scorecard.patches import apply_patch
 from scorecard.prepare import Start
 from scorecard.protocols import Finish, Job, Reply
 from scorecard.records import Answer, Json, Task, Tree
-from scorecard.text import decode_saved
+from scorecard.util.text import decode_saved
 
 
 def baseline_answer(name: str, task: Task) -> Answer | None:

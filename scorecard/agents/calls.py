@@ -11,7 +11,7 @@ from typing import Any, cast
 from scorecard.meter import Meter
 from scorecard.protocols import Job, Reply, ToolCall
 from scorecard.records import Json
-from scorecard.text import nearest
+from scorecard.util.text import nearest
 
 _TYPES = {"string": str, "integer": int, "boolean": bool}
 _JSON_NAMES = {type(None): "null", list: "a list", dict: "an object", str: "a string", bool: "a boolean"}

@@ -11,11 +11,11 @@ import yaml
 from scorecard.agents.loop import LoopAgent
 from scorecard.agents.python import PythonAgent, describe_class
 from scorecard.errors import SuiteError, UsageError
-from scorecard.model import request_params
 from scorecard.protocols import Agent
+from scorecard.provider import request_params
+from scorecard.provider.usage import Prices
 from scorecard.records import BASELINES, Json, ModelSettings
-from scorecard.text import nearest
-from scorecard.usage import Prices
+from scorecard.util.text import nearest
 
 _HERE = Path(__file__).parent
 _LOOP_KEYS = ("system", "tools", "calls")
@@ -43,7 +43,7 @@ def load_definition(name: str) -> Json:
 
 def build_agent(definition: Json, settings: ModelSettings, prices: Prices) -> Agent:
     if "command" in definition:
-        from scorecard.agents.command import CommandAgent
+        from scorecard.agents.command.agent import CommandAgent
 
         return CommandAgent(definition, settings, prices)
     kind = PythonAgent if "class" in definition else LoopAgent
@@ -91,7 +91,7 @@ def _complete(written: Json, path: Path) -> Json:
     """Fill in the defaults and the wording, so that a resumed run says the same to the model after an upgrade."""
     definition = {"name": path.stem, **written}
     if "files" in definition:
-        from scorecard.agents.command_files import read_files
+        from scorecard.agents.command.files import read_files
 
         definition["files"] = read_files(definition["files"], path.parent)
     if "command" in definition:

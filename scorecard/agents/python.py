@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from scorecard.codec import dumps
 from scorecard.errors import AgentError, Cancelled, LimitReached, ProviderError, UsageError
 from scorecard.meter import Meter
 from scorecard.protocols import Finish, Job, Model, Reply
 from scorecard.records import Json
-from scorecard.text import nearest
+from scorecard.util.codec import dumps
+from scorecard.util.text import nearest
 
 
 def describe_class(reference: str) -> Json:

@@ -12,7 +12,7 @@ from scorecard.agents.calls import BadCall
 from scorecard.errors import Cancelled, TooLarge
 from scorecard.protocols import Job, Output
 from scorecard.records import Json
-from scorecard.text import count, duration
+from scorecard.util.text import count, duration
 
 SEEN_OUTPUT = 30_000  # bytes
 LARGEST_EDIT = 10_000_000

@@ -12,12 +12,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from scorecard import codec, tree
 from scorecard.archive import files
 from scorecard.archive.reader import Archive
 from scorecard.archive.writer import create_run, save_run
 from scorecard.errors import ArchiveError, UsageError
+from scorecard.files import tree
 from scorecard.records import Json, Run, Task
+from scorecard.util import codec
 
 RUN_FILES = ("run.json", "notes.md")
 _ATTEMPT_FILES = (

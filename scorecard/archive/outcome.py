@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from scorecard import codec
 from scorecard.records import Attempt, FailedJudgement, Grade, Json, Verification
+from scorecard.util import codec
 
 _OUTDATED = "Graded by an earlier rubric. `scorecard grade` asks for it again."
 

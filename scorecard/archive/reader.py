@@ -9,14 +9,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scorecard import codec, tree
 from scorecard.archive import files, outcome
 from scorecard.errors import ArchiveError, UsageError
+from scorecard.files import tree
+from scorecard.files.store import FolderStore
 from scorecard.meter import Totals
 from scorecard.protocols import Progress
 from scorecard.records import Attempt, Changes, Entry, Json, Run, Spend, Task
-from scorecard.store import FolderStore
-from scorecard.text import decode_saved, nearest
+from scorecard.util import codec
+from scorecard.util.text import decode_saved, nearest
 
 _TASK_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
 _REP = re.compile(r"rep([1-9][0-9]*)")

@@ -12,11 +12,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
-from scorecard import codec, tree
 from scorecard.archive import files
 from scorecard.archive.reader import Archive, Work
 from scorecard.errors import UsageError
+from scorecard.files import tree
 from scorecard.records import SCHEMA, Attempt, FailedJudgement, Grade, Json, Run, Tree, Verification
+from scorecard.util import codec
 
 _DERIVED = ("original_outcome", "verifications", "grades", "graded_by")
 _VERDICT_FILES = ("result.json", "verify.log", "verdicts.jsonl", "tree")

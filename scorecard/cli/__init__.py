@@ -13,7 +13,7 @@ from scorecard.version import __version__
 # Each command's module, in the order of `--help`. The module defines `<name>_command`.
 _COMMANDS = {
     "run": "run",
-    "grade": "grade",
+    "grade": "grade.command",
     "report": "report",
     "compare": "report",
     "list": "report",
@@ -39,7 +39,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
-            from scorecard.text import nearest
+            from scorecard.util.text import nearest
 
             ctx.fail(f"No such command {cmd_name!r}.{nearest(cmd_name, _COMMANDS)}")
         module = importlib.import_module(f"scorecard.cli.{_COMMANDS[cmd_name]}")

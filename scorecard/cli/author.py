@@ -20,9 +20,9 @@ def init_command(folder: str | None, suite: str | None, as_json: bool) -> None:
 
     It is written to FOLDER, or to the current one. No file is overwritten.
     """
+    from scorecard.authoring.scaffold import init_suite
     from scorecard.suite import load_suite
-    from scorecard.suite.scaffold import init_suite
-    from scorecard.text import count
+    from scorecard.util.text import count
 
     path = _own_suite(folder or suite)
     init_suite(path)
@@ -62,11 +62,11 @@ def new_command(
     """
     import tempfile
 
-    from scorecard.store import FolderStore
-    from scorecard.suite.commits import task_from_commit
+    from scorecard.authoring.commits import task_from_commit
+    from scorecard.authoring.example import example_task
+    from scorecard.authoring.scaffold import add_tasks, check_new_id
+    from scorecard.files.store import FolderStore
     from scorecard.suite.document import shown
-    from scorecard.suite.example import example_task
-    from scorecard.suite.scaffold import add_tasks, check_new_id
 
     if from_commit is None and (repo or verify):
         raise UsageError("--repo and --verify go with --from-commit SHA.")
@@ -102,10 +102,10 @@ def new_command(
 @json_option
 def freeze_command(suite: str | None, as_json: bool) -> None:
     """Lock the suite, so that `run` refuses a task that has changed."""
-    from scorecard.store import HashingStore
+    from scorecard.files.store import HashingStore
     from scorecard.suite import load_suite, seal, write_lock
     from scorecard.suite.document import shown
-    from scorecard.text import count
+    from scorecard.util.text import count
 
     loaded, store = load_suite(_own_suite(suite)), HashingStore()
     tasks = [seal(spec, store) for spec in loaded.tasks]
@@ -132,6 +132,6 @@ def _flag(path: Path) -> str:
 
 
 def _show(*lines: str) -> None:
-    from scorecard.text import printable
+    from scorecard.util.text import printable
 
     click.echo(printable("\n".join(lines)))

@@ -11,7 +11,7 @@ from scorecard.cli import common
 from scorecard.errors import EXIT_FOUND, EXIT_INCOMPLETE
 
 if TYPE_CHECKING:
-    from scorecard.check.audit import Audit
+    from scorecard.authoring.audit import Audit
 
 _jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(1), default=4, metavar="N", help="Sandboxes at once.  [default: 4]"
@@ -37,7 +37,7 @@ def check_command(
     **sandbox: Any,
 ) -> int:
     """Prove that each task tells right from wrong, with no model."""
-    from scorecard.check.audit import audit_suite
+    from scorecard.authoring.audit import audit_suite
     from scorecard.prepare import SandboxChoice
     from scorecard.records import SCHEMA
     from scorecard.suite import load_suite
@@ -55,8 +55,8 @@ def check_command(
 def _show_audit(rows: list[Audit]) -> None:
     from tabulate import tabulate
 
-    from scorecard.check.audit import COLUMNS
-    from scorecard.text import count, printable
+    from scorecard.authoring.audit import COLUMNS
+    from scorecard.util.text import count, printable
 
     def state(row: Audit) -> str:
         if row.problems:
@@ -89,10 +89,10 @@ def reverify_command(
     **sandbox: Any,
 ) -> int:
     """Apply today's checks to a run's archived changes, with no model."""
+    from scorecard.analysis.run_result import RunResult, results_json
     from scorecard.prepare import SandboxChoice
-    from scorecard.reverify import reverify, suite_for
-    from scorecard.summary import RunResult, results_json
-    from scorecard.text import count, printable
+    from scorecard.runner.reverify import reverify, suite_for
+    from scorecard.util.text import count, printable
 
     archive = common.open_archive(suite, results)
     found = archive.find_run(run)

@@ -177,7 +177,7 @@ def open_archive(suite: str | None, results: str | None) -> Archive:
 
 def say(message: str) -> None:
     """A line of progress or a warning, on stderr."""
-    from scorecard.text import printable
+    from scorecard.util.text import printable
 
     with until_closed(sys.stderr):
         click.echo(printable(message), err=True)
@@ -185,7 +185,7 @@ def say(message: str) -> None:
 
 def print_json(value: Any) -> None:
     """Always UTF-8, whatever the locale."""
-    from scorecard.codec import dumps
+    from scorecard.util.codec import dumps
 
     with until_closed(sys.stdout):
         click.echo(dumps(value, indent=2).encode())

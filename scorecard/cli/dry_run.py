@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from scorecard.records import Json
-from scorecard.text import count, duration, money, printable
+from scorecard.util.text import count, duration, money, printable
 
 _KEYS = (
     *("area", "files", "image", "setup", "verify", "guard", "regression_test", "hidden", "rubric", "solution", "wrong"),

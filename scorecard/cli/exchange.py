@@ -43,7 +43,7 @@ def import_command(path: str, output: str | None, suite: str | None, results: st
             _import_bundle(common.open_archive(suite, results or output), folder, as_json)
             return 0
 
-    from scorecard.exchange.harbor import is_harbor
+    from scorecard.authoring.harbor.tasks import is_harbor
 
     # Tasks in an older format, or with a part missing, go on to the importer, which says what is wrong with each.
     unfinished = (f"{depth}{name}" for depth in ("", "*/") for name in ("task.yaml", "instruction.md"))
@@ -55,9 +55,9 @@ def import_command(path: str, output: str | None, suite: str | None, results: st
 
 
 def _import_rows(archive: Archive, path: Path, as_json: bool) -> None:
-    from scorecard.exchange.rows import import_rows
+    from scorecard.exchange.older_rows.runs import import_rows
     from scorecard.records import SCHEMA
-    from scorecard.text import count
+    from scorecard.util.text import count
 
     done = import_rows(archive, path)
     for warning in (warning for each in done for warning in each.warnings):
@@ -89,9 +89,9 @@ def _import_bundle(archive: Archive, folder: Path, as_json: bool) -> None:
 
 
 def _import_harbor(source: Path, output: Path, as_json: bool) -> int:
-    from scorecard.exchange.harbor import import_harbor
+    from scorecard.authoring.harbor.tasks import import_harbor
     from scorecard.records import SCHEMA
-    from scorecard.text import count
+    from scorecard.util.text import count
 
     done = import_harbor(source, output)
     groups = {"imported": done.imported, "present": done.present, "refused": done.refused}
@@ -130,7 +130,7 @@ def export_command(
 ) -> None:
     """Write a run out, for other people or other tools."""
     from scorecard.records import SCHEMA
-    from scorecard.text import count
+    from scorecard.util.text import count
 
     archive = common.open_archive(suite, results)
     found = archive.find_run(run)
@@ -155,13 +155,13 @@ def export_command(
 
 
 def _page(archive: Archive, run: Run) -> str:
+    from scorecard.analysis.run_result import RunResult
     from scorecard.report import render
-    from scorecard.summary import RunResult
 
     return render(archive, [RunResult.read(archive, run)], "html")
 
 
 def _print(line: str) -> None:
-    from scorecard.text import printable
+    from scorecard.util.text import printable
 
     click.echo(printable(line))

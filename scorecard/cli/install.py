@@ -51,7 +51,7 @@ def install_command(
     from scorecard.report.nightly import BASELINE, WORKFLOW, Nightly
     from scorecard.report.nightly.source import installed_from, repository_root, source_for_pip
     from scorecard.suite import load_suite, locate_suite
-    from scorecard.text import printable
+    from scorecard.util.text import printable
 
     root = repository_root(Path.cwd())
     if suite is None and not locate_suite(must_exist=False).exists():
@@ -116,7 +116,7 @@ def _create(path: Path, text: str) -> None:
 
 
 def _explain(night: Nightly, path: Path, root: Path, suite: Suite, last: Run | None) -> Iterator[str]:
-    from scorecard.usage import Prices, prices_block
+    from scorecard.provider.usage import Prices, prices_block
     from scorecard.version import __version__
 
     yield f"Wrote {path}. It runs {night.suite}{f' on {night.model}' if night.model else ''} nightly and on demand."

@@ -12,12 +12,12 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from scorecard.cli.progress import Lines
+from scorecard.cli.progress_lines import Lines
 from scorecard.meter import Purse
 from scorecard.records import OUTCOMES, Attempt, Run
 from scorecard.report.blocks import GLYPHS, NOT_RUN
-from scorecard.report.terminal import ASCII_SYMBOLS, COLOURS
-from scorecard.text import printable
+from scorecard.report.plain_text import ASCII_SYMBOLS, COLOURS
+from scorecard.util.text import printable
 
 _MOST_REPETITIONS = 16  # drawn one by one; more are counted
 

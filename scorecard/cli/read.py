@@ -83,7 +83,7 @@ def search_command(
     from scorecard.cli.scope import chosen_runs, chosen_tasks
     from scorecard.records import SCHEMA
     from scorecard.report.reading.search import Query, hit_lines, search
-    from scorecard.text import count
+    from scorecard.util.text import count
 
     archive, query = common.open_archive(suite, results), Query(text, regex=regex, match_case=match_case)
     scope = chosen_runs(archive, runs)[::-1]
@@ -132,14 +132,14 @@ def open_command(
     final = archive.final_tree(found)
     if folder is None:
         from scorecard.prepare import SandboxChoice
-        from scorecard.runner.shell import open_shell
+        from scorecard.runner.open import open_shell
 
         choice = SandboxChoice(backend=backend, image=image, setup_network=setup_network, allow_network=allow_network)
         return open_shell(archive, found, choice, common.say)
 
-    from scorecard import tree
     from scorecard.archive.copying import filling
-    from scorecard.text import count
+    from scorecard.files import tree
+    from scorecard.util.text import count
 
     with filling(Path(folder).expanduser()) as target:
         tree.write_folder(final, archive.store, target)

@@ -15,9 +15,9 @@ from scorecard.errors import EXIT_FOUND, EXIT_INCOMPLETE, UsageError
 from scorecard.report import FORMATS, render
 
 if TYPE_CHECKING:
+    from scorecard.analysis.run_result import RunResult
     from scorecard.archive import Archive
     from scorecard.records import Run
-    from scorecard.summary import RunResult
 
 _SUFFIXES = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}
 _SUFFIXES |= {".csv": "csv", ".xml": "junit", ".json": "json"}
@@ -38,10 +38,10 @@ def _output_options(function: F) -> F:
 @archive_options
 def list_command(as_json: bool, suite: str | None, results: str | None) -> None:
     """List the runs, oldest first."""
+    from scorecard.analysis.run_result import RunResult
     from scorecard.records import SCHEMA
     from scorecard.report.listing import describe_archive
-    from scorecard.report.terminal import Terminal
-    from scorecard.summary import RunResult
+    from scorecard.report.plain_text import TextLayout
 
     archive = open_archive(suite, results)
     found = [RunResult.read(archive, run) for run in archive.runs()]
@@ -49,7 +49,7 @@ def list_command(as_json: bool, suite: str | None, results: str | None) -> None:
         print_json({"schema": SCHEMA, "runs": [result.to_json() for result in found]})
     else:
         width = None if sys.stdout.isatty() else sys.maxsize  # in a pipe, a run is one line
-        sys.stdout.write(Terminal(wants_colour(), width).show(describe_archive(archive, found)))
+        sys.stdout.write(TextLayout(wants_colour(), width).show(describe_archive(archive, found)))
 
 
 @command("report")
@@ -69,8 +69,8 @@ def report_command(
 
     RUN is a run's id, a unique part of one, or `latest` (the default).
     """
-    from scorecard.report import gates
-    from scorecard.summary import RunResult, results_json
+    from scorecard.analysis import gates
+    from scorecard.analysis.run_result import RunResult, results_json
 
     least = None if fail_under is None else gates.read_rate(fail_under)
     format = _choose_format(format, output, as_json)
@@ -99,9 +99,9 @@ def compare_command(
 
     A single RUN is compared with the latest. With none, the last two are.
     """
-    from scorecard.report import gates
-    from scorecard.report.comparison import compare
-    from scorecard.summary import RunResult
+    from scorecard.analysis import gates
+    from scorecard.analysis.comparison import compare
+    from scorecard.analysis.run_result import RunResult
 
     format = _choose_format(format, output, as_json)
     archive = open_archive(suite, results)
@@ -152,7 +152,7 @@ def _choose_format(format: str | None, output: str | None, as_json: bool) -> str
 
 
 def _json(value: object) -> bytes:
-    from scorecard.codec import dumps
+    from scorecard.util.codec import dumps
 
     return dumps(value, indent=2).encode() + b"\n"
 
@@ -181,7 +181,7 @@ def _write(report: str | bytes, output: str | None) -> None:
 
 
 def _gate(tripped: Sequence[str | None], results: Sequence[RunResult]) -> int:
-    from scorecard.report.gates import unsound
+    from scorecard.analysis.gates import unsound
 
     gaps = [unsound(result) for result in results]
     for sentence in filter(None, [*tripped, *gaps]):

@@ -12,8 +12,8 @@ from scorecard.cli import common
 from scorecard.errors import EXIT_FOUND, EXIT_INCOMPLETE, UsageError
 
 if TYPE_CHECKING:
-    from scorecard.cli.progress import Lines
-    from scorecard.runner.request import Request
+    from scorecard.cli.progress_lines import Lines
+    from scorecard.runner.request import RunRequest
 
 
 @common.command("run")
@@ -46,10 +46,11 @@ if TYPE_CHECKING:
 def run_command(dry_run: bool, fail_under: str | None, as_json: bool, **flags: Any) -> int:
     """Give the suite's tasks to a model, and verify what it did."""
     common.say(_opening(flags))
+    from scorecard.analysis import gates
+    from scorecard.analysis.run_result import results_json
     from scorecard.cli.progress import progress_display
-    from scorecard.report import gates, render
+    from scorecard.report import render
     from scorecard.runner.execute import execute
-    from scorecard.summary import results_json
 
     request = _request(flags)
     if fail_under is not None:
@@ -87,15 +88,15 @@ def _opening(flags: dict[str, Any]) -> str:
     return f"Reading the tasks of {flags['like'] or flags['suite'] or 'tasks.yml'}."
 
 
-def _request(flags: dict[str, Any]) -> Request:
+def _request(flags: dict[str, Any]) -> RunRequest:
     from scorecard.prepare import SandboxChoice
-    from scorecard.runner.request import Request
+    from scorecard.runner.request import RunRequest
 
     fields = {key: value for key, value in flags.items() if key != "results"}
     sandbox = SandboxChoice(**{key: fields.pop(key) for key in ("backend", "image", "setup_network", "allow_network")})
     if any(not name.strip() for name in fields["models"]):
         raise UsageError("--model is empty. Is a shell variable unset?")
-    return Request(**fields, sandbox=sandbox)
+    return RunRequest(**fields, sandbox=sandbox)
 
 
 def _say_how_to_resume(why: str, flags: dict[str, Any], display: Lines, run_ids: list[str]) -> None:

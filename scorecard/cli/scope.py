@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from scorecard.archive import Archive
 from scorecard.errors import UsageError
 from scorecard.records import Run
-from scorecard.text import nearest
+from scorecard.util.text import nearest
 
 
 def chosen_runs(archive: Archive, names: Sequence[str]) -> list[Run]:

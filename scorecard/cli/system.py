@@ -12,7 +12,7 @@ from scorecard.cli.common import BACKENDS, command, json_option, print_json, say
 from scorecard.errors import EXIT_FOUND
 
 if TYPE_CHECKING:
-    from scorecard.sandbox.upkeep import Finding
+    from scorecard.sandbox.doctor import Finding
 
 # A cluster is left alone unless it is named, since the current context may be anything.
 _UNASKED = ("docker", "bubblewrap", "local")
@@ -32,16 +32,16 @@ def doctor_command(backend: str | None, setup_network: str | None, as_json: bool
     """
     from dataclasses import asdict
 
-    from scorecard.caches import cache_folder
-    from scorecard.sandbox import upkeep
-    from scorecard.text import printable
+    from scorecard.sandbox import doctor
+    from scorecard.util.caches import cache_folder
+    from scorecard.util.text import printable
     from scorecard.version import __version__
 
-    backends = [upkeep.examine_backend(name, setup_network) for name in ([backend] if backend else _UNASKED)]
+    backends = [doctor.examine_backend(name, setup_network) for name in ([backend] if backend else _UNASKED)]
     default = next((each.name for each in backends if each.ok and (backend or each.name != "local")), None)
     if not backend:
-        backends.append(upkeep.Finding("kubernetes", None, "Try it with `scorecard doctor --backend kubernetes`."))
-    sections = {"backends": backends, "programs": upkeep.examine_programs(), "keys": upkeep.examine_keys()}
+        backends.append(doctor.Finding("kubernetes", None, "Try it with `scorecard doctor --backend kubernetes`."))
+    sections = {"backends": backends, "programs": doctor.examine_programs(), "keys": doctor.examine_keys()}
     if as_json:
         summary = {"ready": bool(default), "backend": default, "version": __version__, "cache": str(cache_folder())}
         print_json(
@@ -78,10 +78,10 @@ def clean_command(backend: str | None, as_json: bool) -> None:
     """
     from dataclasses import asdict
 
-    from scorecard.sandbox import upkeep
-    from scorecard.text import count
+    from scorecard.sandbox.clean import clean
+    from scorecard.util.text import count
 
-    done = upkeep.clean([backend] if backend else _UNASKED, must_reach=bool(backend))
+    done = clean([backend] if backend else _UNASKED, must_reach=bool(backend))
     if as_json:
         print_json({"schema": 1, **asdict(done)})
         return

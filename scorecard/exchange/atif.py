@@ -8,12 +8,12 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from scorecard import codec
 from scorecard.archive import Archive
 from scorecard.archive.copying import filling
 from scorecard.exchange.warnings import warnings_for
 from scorecard.meter import Totals
 from scorecard.records import Attempt, Json, Run, Spend, add_known
+from scorecard.util import codec
 
 VERSION = "ATIF-v1.8"
 _DELEGATING = ("delegate", "task", "agent", "spawn_agent")

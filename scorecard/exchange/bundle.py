@@ -8,14 +8,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from scorecard import codec
 from scorecard.archive import Archive
 from scorecard.archive.copying import Edit, arriving, copy_run, filling, is_run_folder, text_files
-from scorecard.caches import cache_folder
 from scorecard.errors import ArchiveError, UsageError
 from scorecard.exchange.warnings import warnings_for
 from scorecard.records import Entry, Run
 from scorecard.suite import find_secrets
+from scorecard.util import codec
+from scorecard.util.caches import cache_folder
 
 PAGE = "index.html"
 _README = """\

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from scorecard.records import Run
 from scorecard.suite import secret_kinds
-from scorecard.text import count
+from scorecard.util.text import count
 
 
 def warnings_for(run: Run, files: Iterable[tuple[str, bytes]]) -> list[str]:

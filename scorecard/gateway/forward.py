@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from scorecard.gateway.dialects.base import Answer, Dialect
+from scorecard.gateway.dialects.base import Dialect, ParsedReply
 from scorecard.gateway.wire import Client, Refused
-from scorecard.model import Failure, classify, scrub
+from scorecard.provider import Failure, classify, scrub
 from scorecard.records import Json
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Try:
     def broke(self, error: Exception) -> None:
         self._error = self._error or f"{type(error).__name__}: {error}"
 
-    def outcome(self, params: Iterable[str]) -> Answer | Failure:
+    def outcome(self, params: Iterable[str]) -> ParsedReply | Failure:
         accepted = self._status is not None and self._status < 300
         try:
             sound = self.events and not any(map(_is_error, self.events))

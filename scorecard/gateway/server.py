@@ -11,16 +11,16 @@ from typing import cast
 from scorecard.errors import LimitReached, ProviderError, ScorecardError
 from scorecard.gateway.conversations import Conversations, ExitCode, Thread
 from scorecard.gateway.dialects import CHAT
-from scorecard.gateway.dialects.base import Answer, Item
+from scorecard.gateway.dialects.base import Item, ParsedReply
 from scorecard.gateway.forward import MISSHAPEN, Try
 from scorecard.gateway.ledger import Ledger, Unanswered
 from scorecard.gateway.relay import Connection
 from scorecard.gateway.upstream import Route, Upstream
 from scorecard.gateway.wire import Client, Refused, Request
 from scorecard.meter import Meter
-from scorecard.model import Failure, Retries
+from scorecard.provider import Failure, Retries
+from scorecard.provider.usage import Prices
 from scorecard.records import Json
-from scorecard.usage import Prices
 
 _WORTH_RETRYING = ("passing", "unreachable", "rate")
 _DEAD_ACCOUNT = (401, 402, 403, 429)  # with these, programs keep trying for minutes
@@ -142,7 +142,7 @@ class Gateway:
         self.ledger.watch(charge_so_far)
         self._send(call, this)
         outcome = this.outcome(self._upstream.settings.params)
-        if isinstance(outcome, Answer):
+        if isinstance(outcome, ParsedReply):
             self._replied(thread, outcome, self._prices.charge(name, this.events), retries.seconds)
         elif self._failed(call, thread, outcome, charge_so_far(), retries):
             return call.client.gave_up
@@ -161,7 +161,7 @@ class Gateway:
         except (httpx.HTTPError, *MISSHAPEN) as error:
             this.broke(error)
 
-    def _replied(self, thread: Thread, answer: Answer, charge: Json, seconds: float) -> None:
+    def _replied(self, thread: Thread, answer: ParsedReply, charge: Json, seconds: float) -> None:
         ledger = self.ledger
         with ledger.lock:
             said = self._conversations.reply_fields(thread, answer.items)

@@ -16,8 +16,8 @@ from scorecard.gateway.dialects import ANTHROPIC, CHAT, GEMINI, RESPONSES
 from scorecard.gateway.dialects.anthropic import remove_cache_marks
 from scorecard.gateway.dialects.base import Dialect
 from scorecard.gateway.wire import Refused, Request
-from scorecard.model import full_name, resolve_endpoint
-from scorecard.model.endpoint import NO_KEY
+from scorecard.provider import full_name, resolve_endpoint
+from scorecard.provider.endpoint import NO_KEY
 from scorecard.records import Json, ModelSettings
 
 if TYPE_CHECKING:

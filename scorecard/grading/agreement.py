@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from scorecard.grading.grades import newest_grade
 from scorecard.records import Attempt, FailedJudgement, Grade, Spend, Tokens
-from scorecard.text import count
+from scorecard.util.text import count
 
 
 @dataclass(frozen=True)

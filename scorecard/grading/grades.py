@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from scorecard.archive import Archive, add_verdict
 from scorecard.errors import UsageError
 from scorecard.records import Attempt, Grade, now
-from scorecard.text import nearest
+from scorecard.util.text import nearest
 
 if TYPE_CHECKING:
     from scorecard.suite import Rubric

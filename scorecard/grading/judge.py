@@ -6,15 +6,15 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from scorecard import codec
 from scorecard.archive import Archive, add_verdict
 from scorecard.errors import Cancelled, LimitReached, ModelUnusable, ScorecardError, UsageError
 from scorecard.grading.grades import make_grade
 from scorecard.grading.sheet import Sheet, file_text, read_sheet
 from scorecard.meter import Meter, Purse
-from scorecard.parallel import in_parallel
 from scorecard.protocols import Model, Reply, Store
 from scorecard.records import Attempt, FailedJudgement, Grade, Json, Spend, now
+from scorecard.util import codec
+from scorecard.util.parallel import in_parallel
 
 SOURCE_BYTES = 40_000  # of the task's files, per answer
 WORK_CHARACTERS = 200_000  # of the answer, of the patch, and of each new file

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from scorecard import tree
 from scorecard.archive import Archive
+from scorecard.files import tree
 from scorecard.grading import blind
 from scorecard.grading.evidence import Mark, unfounded
 from scorecard.grading.grades import rubric_of
 from scorecard.protocols import Store
 from scorecard.records import Attempt, Entry, Json, Task, Tree
-from scorecard.text import decode_saved
+from scorecard.util.text import decode_saved
 
 if TYPE_CHECKING:
     from scorecard.suite import Rubric

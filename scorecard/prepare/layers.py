@@ -10,10 +10,11 @@ from typing import IO
 
 from filelock import FileLock
 
-from scorecard import codec, tree
-from scorecard.caches import cache_folder
+from scorecard.files import tree
+from scorecard.files.store import sha256
 from scorecard.protocols import Layer, Store
-from scorecard.store import sha256
+from scorecard.util import codec
+from scorecard.util.caches import cache_folder
 
 
 def cache_key(*parts: object) -> str:

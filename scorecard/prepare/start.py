@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import IO
 
-from scorecard import transfer, tree
 from scorecard.errors import SandboxError, TooLarge, UsageError
+from scorecard.files import transfer, tree
 from scorecard.prepare import layers
 from scorecard.protocols import Backend, Layer, Progress, Sandbox, SandboxSpec, Store
 from scorecard.records import Environment, Task, Tree
 from scorecard.suite import toolchain_for
-from scorecard.text import last_lines
+from scorecard.util.text import last_lines
 
 SETUP_TIMEOUT = 1800
 _MAX_SETUP_BYTES = 4 * tree.MAX_BYTES

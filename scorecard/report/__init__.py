@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from scorecard.errors import UsageError
 
 if TYPE_CHECKING:
+    from scorecard.analysis.run_result import RunResult
     from scorecard.archive import Archive
-    from scorecard.summary import RunResult
 
 FORMATS = ("text", "markdown", "html", "csv", "junit")
 
@@ -29,9 +29,9 @@ def render(
     if not results:
         raise UsageError("There is no run to report on.")
     if format in ("csv", "junit"):
-        from scorecard.report import rows
+        from scorecard.report import csv_and_junit
 
-        return rows.as_csv(results) if format == "csv" else rows.as_junit(results)
+        return csv_and_junit.as_csv(results) if format == "csv" else csv_and_junit.as_junit(results)
     if format == "html":
         from scorecard.report.page import as_page
 
@@ -48,6 +48,6 @@ def render(
         from scorecard.report.markdown import as_markdown
 
         return as_markdown(blocks)
-    from scorecard.report.terminal import Terminal
+    from scorecard.report.plain_text import TextLayout
 
-    return Terminal(colour, width, encoding).show(blocks)
+    return TextLayout(colour, width, encoding).show(blocks)

@@ -8,13 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from scorecard import stats
+from scorecard.analysis import stats
+from scorecard.analysis.run_result import RunResult
 from scorecard.records import BUCKETS, DECIDED, Attempt, Run, Spend
-from scorecard.summary import RunResult
-from scorecard.text import count, duration, money
+from scorecard.util.text import count, duration, money
 
 NONE = "–"
-_MOST_NAMES = 5
 
 
 def percent(rate: float | None) -> str:
@@ -35,12 +34,6 @@ def compact(number: float | None) -> str:
         if number >= size * 0.9995:
             return f"{number / size:.3g}{suffix}" if number < 1e12 else f"{number:,.0f}"
     return f"{number:.0f}"
-
-
-def listed(names: Iterable[str], most: int = _MOST_NAMES) -> str:
-    every = list(names)
-    shown = every if len(every) <= most + 1 else [*every[:most], f"{len(every) - most:,} more"]
-    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 
 def tallied(names: Iterable[str]) -> str:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from scorecard.analysis.run_result import RunResult
 from scorecard.archive import Archive
 from scorecard.report import figures, remarks
 from scorecard.report.blocks import Block, Commands, Line, Paragraph, Span, Table, line
-from scorecard.summary import RunResult
-from scorecard.text import count
+from scorecard.util.text import count
 
 
 def describe_archive(archive: Archive, results: Sequence[RunResult]) -> list[Block]:

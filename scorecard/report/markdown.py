@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from tabulate import tabulate
 
 from scorecard.report.blocks import NOT_RUN, Block, Bullets, Heading, Line, Notes, Paragraph, Span, Table, line
-from scorecard.text import printable
+from scorecard.util.text import printable
 
 _EMOJI = {"pass": "✅", "fail": "❌", "regressed": "🔻", "error": "⚠️", "pending": "⏳", NOT_RUN: "▫️", "other": "❔"}
 _MARKUP = re.compile(r"[\\`*\[\]<>&~$#]|(?<![^\W_])_|_(?![^\W_])")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from scorecard.analysis.run_result import RunResult
 from scorecard.archive import Archive
 from scorecard.records import Attempt
 from scorecard.report import figures, remarks
@@ -24,8 +25,7 @@ from scorecard.report.blocks import (
     line,
 )
 from scorecard.report.figures import NONE, percent, percent_range
-from scorecard.summary import RunResult
-from scorecard.text import count, duration, money
+from scorecard.util.text import count, duration, money
 
 _BAR = 20
 _MOST_SPACED = 10

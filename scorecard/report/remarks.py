@@ -8,14 +8,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from scorecard.analysis.patterns import Pattern
+from scorecard.analysis.run_result import RunResult
 from scorecard.archive import Archive, deciding_grade
 from scorecard.grading import agreement, judge_spend
-from scorecard.patterns import Pattern
 from scorecard.records import OUTCOMES, Attempt, Run
 from scorecard.report.blocks import Line, Span, joined, line
-from scorecard.report.figures import budget_to_finish, cost, listed, tallied
-from scorecard.summary import RunResult
-from scorecard.text import count
+from scorecard.report.figures import budget_to_finish, cost, tallied
+from scorecard.util.text import count, listed
 
 _MOST_EXAMPLES = 4
 _OFTEN_BY_CHANCE = ("weak_area", "suspect_check")

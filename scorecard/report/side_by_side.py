@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from scorecard.analysis.comparison import Comparison, compare, p_text
+from scorecard.analysis.run_result import RunResult
 from scorecard.archive import Archive
 from scorecard.records import Task
 from scorecard.report import figures, remarks
 from scorecard.report.blocks import Block, Bullets, Commands, Heading, Line, Notes, Paragraph, Span, Table, line
-from scorecard.report.comparison import Comparison, compare, p_text
-from scorecard.report.figures import NONE, listed, percent, percent_range
+from scorecard.report.figures import NONE, percent, percent_range
 from scorecard.report.one_run import headed, legend, marks, section
-from scorecard.summary import RunResult
-from scorecard.text import count
+from scorecard.util.text import count, listed
 
 _MOST_PAIRS = 15
 _LEFT_OUT = {

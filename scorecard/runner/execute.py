@@ -9,24 +9,24 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 
 from scorecard.agents import build_agent
+from scorecard.analysis.run_result import RunResult
 from scorecard.archive import Archive, create_run, hold_run, save_run
-from scorecard.check.preflight import Proven, prove_all
 from scorecard.errors import AgentError, UsageError
 from scorecard.meter import Purse
-from scorecard.model import open_model, warm_up
 from scorecard.prepare import Preparer, choose_backend
 from scorecard.protocols import Finish, Job
+from scorecard.provider import open_model, warm_up
+from scorecard.provider.usage import Prices
 from scorecard.records import Run
 from scorecard.runner import resume
 from scorecard.runner.plan import DEFAULT_JOBS, plan_runs, private_paths
-from scorecard.runner.request import Observer, Request
-from scorecard.runner.schedule import Entrant, Schedule
-from scorecard.summary import RunResult
-from scorecard.text import count, money
-from scorecard.usage import Prices
+from scorecard.runner.request import Observer, RunRequest
+from scorecard.runner.schedule import Schedule, ScheduledRun
+from scorecard.util.text import count, money
+from scorecard.verify.proof import Proven, prove_all
 
 
-def execute(request: Request, archive: Archive, observer: Observer) -> list[RunResult]:
+def execute(request: RunRequest, archive: Archive, observer: Observer) -> list[RunResult]:
     with ExitStack() as stack:
         if request.resume:
             run_ids = resume.find_runs(request, archive)
@@ -43,32 +43,34 @@ def execute(request: Request, archive: Archive, observer: Observer) -> list[RunR
             observer.say("Nothing is left to do. To add repetitions, raise --repeat.")
             return earlier
         purse = _purse(runs, earlier)
-        entrants = [_entrant(run, observer) for run in runs]
+        scheduled_runs = [_scheduled(run, observer) for run in runs]
         preparer = _open_backend(request, archive, runs, observer)
         stack.enter_context(closing(preparer.backend))
-        for entrant, result in zip(entrants, earlier, strict=False):
-            entrant.kept = [attempt for attempt in result.attempts if attempt.outcome != "error"]
+        for scheduled, result in zip(scheduled_runs, earlier, strict=False):
+            scheduled.kept = [attempt for attempt in result.attempts if attempt.outcome != "error"]
             _warn_of_mended_checks(result, observer)
-        left = sum(each.run.planned - len(each.kept) for each in entrants)
+        left = sum(each.run.planned - len(each.kept) for each in scheduled_runs)
         jobs = min(run.settings.get("jobs") or DEFAULT_JOBS for run in runs)
         observer.say(f"{count(left, 'attempt')} on {preparer.backend.name}, {min(jobs, left)} at a time.")
         _allow_open_files(min(jobs, left))
-        _prove(entrants, preparer, jobs, observer)
-        for entrant in entrants:
-            _install(entrant, preparer, observer)
-        for entrant in entrants:
+        _prove(scheduled_runs, preparer, jobs, observer)
+        for scheduled in scheduled_runs:
+            _install(scheduled, preparer, observer)
+        for scheduled in scheduled_runs:
             if earlier:
-                save_run(archive, entrant.run)
+                save_run(archive, scheduled.run)
             else:
-                entrant.run = create_run(archive, entrant.run)
-                stack.enter_context(hold_run(archive, entrant.run.id))
-        observer.begin([each.run for each in entrants], [kept for each in entrants for kept in each.kept], purse)
-        schedule = Schedule(archive, entrants, purse, observer)
+                scheduled.run = create_run(archive, scheduled.run)
+                stack.enter_context(hold_run(archive, scheduled.run.id))
+        observer.begin(
+            [each.run for each in scheduled_runs], [kept for each in scheduled_runs for kept in each.kept], purse
+        )
+        schedule = Schedule(archive, scheduled_runs, purse, observer)
         stack.callback(schedule.wait_for_stragglers)
         stack.callback(preparer.backend.close)
         stack.callback(purse.stopping.set)
         schedule.run(min(jobs, left))
-    return [RunResult.read(archive, entrant.run) for entrant in entrants]
+    return [RunResult.read(archive, scheduled.run) for scheduled in scheduled_runs]
 
 
 def _allow_open_files(jobs: int) -> None:
@@ -100,17 +102,17 @@ def _warn_of_mended_checks(result: RunResult, observer: Observer) -> None:
         )
 
 
-def _entrant(run: Run, observer: Observer) -> Entrant:
+def _scheduled(run: Run, observer: Observer) -> ScheduledRun:
     if run.model_settings is None:
-        return Entrant(run, {})
+        return ScheduledRun(run, {})
     prices = Prices(run.prices)
     agent = build_agent(run.agent_definition, run.model_settings, prices)
     if notice := run.agent_definition.get("notice"):
         observer.say(notice.strip())
-    return Entrant(run, {}, agent, open_model(run.model_settings, prices))
+    return ScheduledRun(run, {}, agent, open_model(run.model_settings, prices))
 
 
-def _open_backend(request: Request, archive: Archive, runs: Sequence[Run], observer: Observer) -> Preparer:
+def _open_backend(request: RunRequest, archive: Archive, runs: Sequence[Run], observer: Observer) -> Preparer:
     def import_litellm() -> None:
         with suppress(Exception):  # the first call meets the same failure, and reports it
             warm_up()
@@ -129,45 +131,45 @@ def _open_backend(request: Request, archive: Archive, runs: Sequence[Run], obser
     )
 
 
-def _prove(entrants: Sequence[Entrant], preparer: Preparer, jobs: int, observer: Observer) -> None:
+def _prove(scheduled_runs: Sequence[ScheduledRun], preparer: Preparer, jobs: int, observer: Observer) -> None:
     proofs: dict[tuple[object, ...], Proven] = {}
     said: set[str] = set()
-    for entrant in entrants:
-        run = entrant.run
+    for scheduled in scheduled_runs:
+        run = scheduled.run
         keys = {task.id: (task.id, task.stimulus, task.grading) for task in run.tasks}
         unproved = [task for task in run.tasks if keys[task.id] not in proofs]
         proofs |= {keys[task]: each for task, each in prove_all(preparer, unproved, jobs, observer.say).items()}
-        entrant.proven = {task: proofs[key] for task, key in keys.items()}
-        environments = {task: each.start.environment for task, each in entrant.proven.items()}
+        scheduled.proven = {task: proofs[key] for task, key in keys.items()}
+        environments = {task: each.start.environment for task, each in scheduled.proven.items()}
         if moved := [task for task, was in run.environments.items() if was.image_id != environments[task].image_id]:
-            entrant.warnings = (f"The image changed after the run began, for {', '.join(moved)}.",)
-        marks = {task: each.marks for task, each in entrant.proven.items() if each.marks}
-        entrant.run = replace(run, environments=run.environments or environments, marks=marks)
+            scheduled.warnings = (f"The image changed after the run began, for {', '.join(moved)}.",)
+        marks = {task: each.marks for task, each in scheduled.proven.items() if each.marks}
+        scheduled.run = replace(run, environments=run.environments or environments, marks=marks)
         warnings = [
-            text for each in entrant.proven.values() for text in (*each.start.environment.warnings, *each.warnings)
+            text for each in scheduled.proven.values() for text in (*each.start.environment.warnings, *each.warnings)
         ]
-        for warning in (*warnings, *entrant.warnings):
+        for warning in (*warnings, *scheduled.warnings):
             if warning not in said:
                 said.add(warning)
                 observer.say(f"Warning: {warning}")
 
 
-def _install(entrant: Entrant, preparer: Preparer, observer: Observer) -> None:
-    if "command" not in entrant.run.agent_definition:
+def _install(scheduled: ScheduledRun, preparer: Preparer, observer: Observer) -> None:
+    if "command" not in scheduled.run.agent_definition:
         return
-    from scorecard.agents.command import CommandAgent
+    from scorecard.agents.command.agent import CommandAgent
 
-    assert isinstance(entrant.agent, CommandAgent)
+    assert isinstance(scheduled.agent, CommandAgent)
     try:
-        installed = entrant.agent.install(preparer.backend, observer.say)
+        installed = scheduled.agent.install(preparer.backend, observer.say)
     except AgentError as error:
-        entrant.agent = _Uninstalled(str(error))
+        scheduled.agent = _Uninstalled(str(error))
         return
-    entrant.tools, was = installed.tools, entrant.run.versions.get("agent")
+    scheduled.tools, was = installed.tools, scheduled.run.versions.get("agent")
     if installed.version and was is None:
-        entrant.run = replace(entrant.run, versions=entrant.run.versions | {"agent": installed.version})
+        scheduled.run = replace(scheduled.run, versions=scheduled.run.versions | {"agent": installed.version})
     elif installed.version != was:
-        entrant.warnings += (f"The agent's version changed after the run began, from {was} to {installed.version}.",)
+        scheduled.warnings += (f"The agent's version changed after the run began, from {was} to {installed.version}.",)
 
 
 @dataclass(frozen=True)

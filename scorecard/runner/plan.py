@@ -12,13 +12,13 @@ from pathlib import Path
 from scorecard.agents import load_definition
 from scorecard.archive import Archive
 from scorecard.errors import ScorecardError, UsageError
-from scorecard.model import check_model, full_name, is_local
+from scorecard.files.store import sha256
 from scorecard.protocols import Progress, Store
+from scorecard.provider import check_model, full_name, is_local
+from scorecard.provider.usage import Prices, prices_block
 from scorecard.records import BASELINES, Json, ModelSettings, Run, Task, now
-from scorecard.runner.request import Request
-from scorecard.store import sha256
+from scorecard.runner.request import RunRequest
 from scorecard.suite import Suite, check_lock, load_suite, locate_suite, seal, select
-from scorecard.usage import Prices, prices_block
 from scorecard.version import __version__
 
 DEFAULT_JOBS = 4
@@ -33,7 +33,7 @@ class _Tasks:
 
 
 def plan_runs(
-    request: Request, archive: Archive, store: Store, progress: Progress, *, check_keys: bool = True
+    request: RunRequest, archive: Archive, store: Store, progress: Progress, *, check_keys: bool = True
 ) -> list[Run]:
     """One run for each model and agent, not stored yet, so that each `id` is only a name."""
     agents = list(dict.fromkeys(request.agents)) or ["full"]
@@ -68,18 +68,18 @@ def plan_runs(
     return runs
 
 
-def _suite(request: Request) -> Suite:
+def _suite(request: RunRequest) -> Suite:
     return request.suite if isinstance(request.suite, Suite) else load_suite(request.suite)
 
 
-def _from_suite(request: Request, store: Store) -> _Tasks:
+def _from_suite(request: RunRequest, store: Store) -> _Tasks:
     suite = _suite(request)
     tasks = tuple(seal(spec, store) for spec in select(suite.tasks, request.tasks, request.areas))
     check_lock(suite, tasks, store)
     return _Tasks(tasks, suite.name, suite.repeat, suite.prices)
 
 
-def _like(request: Request, archive: Archive, progress: Progress) -> _Tasks:
+def _like(request: RunRequest, archive: Archive, progress: Progress) -> _Tasks:
     """Only tasks and limits are taken: the run may be a stranger's, whose agent, server and backend are not ours."""
     run = archive.find_run(request.like)
     if run.imported:
@@ -107,7 +107,7 @@ def _answerable(baseline: str, tasks: Sequence[Task], progress: Progress) -> tup
     return tuple(task for task in tasks if task.id not in lacking)
 
 
-def _run(request: Request, found: _Tasks, model: ModelSettings | None, agent: Json, tasks: tuple[Task, ...]) -> Run:
+def _run(request: RunRequest, found: _Tasks, model: ModelSettings | None, agent: Json, tasks: tuple[Task, ...]) -> Run:
     name = full_name(model) if model else f"baseline/{agent['name']}"
     short = name.rpartition("/")[2]
     price = Prices(found.prices).lookup(name) if model else None

@@ -6,23 +6,24 @@ from collections import defaultdict
 from contextlib import closing
 from statistics import fmean
 
-from scorecard import codec, tree
 from scorecard.agents import build_agent
 from scorecard.archive import Archive
 from scorecard.errors import UsageError
-from scorecard.model import check_model
+from scorecard.files import tree
+from scorecard.files.store import HashingStore
 from scorecard.prepare import usable_backends
 from scorecard.protocols import Progress, Store
+from scorecard.provider import check_model
+from scorecard.provider.usage import Prices
 from scorecard.records import SCHEMA, Json, Run, Task
 from scorecard.runner import resume
 from scorecard.runner.plan import plan_runs, private_paths
-from scorecard.runner.request import Request
-from scorecard.store import HashingStore
+from scorecard.runner.request import RunRequest
 from scorecard.suite import toolchain_for
-from scorecard.usage import Prices
+from scorecard.util import codec
 
 
-def preview(request: Request, archive: Archive, progress: Progress) -> Json:
+def preview(request: RunRequest, archive: Archive, progress: Progress) -> Json:
     store: Store = archive.store if request.resume or request.like else HashingStore()
     choice = request.sandbox
     if request.resume:

@@ -16,7 +16,7 @@ from scorecard.suite import Suite
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class RunRequest:
     """The flags of `scorecard run`. What is None or empty was not given."""
 
     suite: Suite | str | Path | None = None

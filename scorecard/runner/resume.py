@@ -8,15 +8,15 @@ from dataclasses import replace
 from scorecard.agents import load_definition
 from scorecard.archive import Archive
 from scorecard.errors import UsageError
-from scorecard.model import check_model
 from scorecard.prepare import SandboxChoice
+from scorecard.provider import check_model
 from scorecard.records import BASELINES, Json, Run
 from scorecard.runner.plan import origin, require_price
-from scorecard.runner.request import Request
+from scorecard.runner.request import RunRequest
 from scorecard.suite import select
 
 
-def resumed(request: Request, run: Run) -> Run:
+def resumed(request: RunRequest, run: Run) -> Run:
     """The run with what a resume may change: repetitions, jobs, the total budget, the label and the address."""
     if run.imported or run.settings.get("bundled"):
         other_way = "" if run.imported else " `run --like` runs its tasks afresh."
@@ -38,7 +38,7 @@ def resumed(request: Request, run: Run) -> Run:
     return replace(run, model_settings=model, settings=settings, repeat=repeat, label=label)
 
 
-def sandbox_choice(request: Request, runs: list[Run]) -> SandboxChoice:
+def sandbox_choice(request: RunRequest, runs: list[Run]) -> SandboxChoice:
     places = {(_backend(run), run.settings.get("image")) for run in runs}
     if len(places) > 1:
         raise UsageError("These runs used different backends or images. Resume them one at a time.")
@@ -51,7 +51,7 @@ def sandbox_choice(request: Request, runs: list[Run]) -> SandboxChoice:
     )
 
 
-def find_runs(request: Request, archive: Archive) -> list[str]:
+def find_runs(request: RunRequest, archive: Archive) -> list[str]:
     return list(dict.fromkeys(archive.find_run(name).id for name in request.resume))
 
 
@@ -59,7 +59,7 @@ def _backend(run: Run) -> str | None:
     return next((environment.backend for environment in run.environments.values()), None)
 
 
-def _changes(request: Request, run: Run) -> list[str]:
+def _changes(request: RunRequest, run: Run) -> list[str]:
     model = run.model_settings
     changed = [
         f"{flag} is {given}, and was {'not given' if was is None else was}"
@@ -94,7 +94,7 @@ def _spelled(params: Json) -> str | None:
     return " ".join(f"{name}={json.dumps(value, sort_keys=True)}" for name, value in sorted(params.items())) or None
 
 
-def _require_consent(request: Request, run: Run) -> None:
+def _require_consent(request: RunRequest, run: Run) -> None:
     """A run from another machine could send this user's key to its own server, or run its own code here."""
     model, choice = run.model_settings, request.sandbox
     needed = []

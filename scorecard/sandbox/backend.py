@@ -8,26 +8,16 @@ import tempfile
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from scorecard.caches import cache_folder
 from scorecard.errors import SandboxCrashed, SandboxError
 from scorecard.protocols import Layer, Sandbox, SandboxSpec
+from scorecard.sandbox.control.sandbox import ShellSandbox
+from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_folder
-
-if TYPE_CHECKING:
-    from scorecard.sandbox.box import ShellSandbox
+from scorecard.util.caches import cache_folder
 
 LARGE_LAYER = 4 << 20  # from this size, keeping a layer unpacked is cheaper than sending it to each sandbox
-
-
-@dataclass(frozen=True)
-class BackendOptions:
-    setup_network: str | None = None  # "host" gives set-up this machine's network and package settings
-    allow_network: bool = False
-    hidden_paths: tuple[Path, ...] = ()  # never shown, even where they lie under a folder that is
 
 
 class BaseBackend(ABC):

@@ -8,7 +8,7 @@ import os
 import re
 from pathlib import Path
 
-from scorecard.text import decode_saved
+from scorecard.util.text import decode_saved
 
 _PROXIES = re.compile(r"(?i)(https?|all|no)_proxy")
 _INDEXES = re.compile(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from scorecard.tree import CARGO_TARGET
+from scorecard.files.tree import CARGO_TARGET
 
 LITTER = (
     *(".git", ".hg", ".svn", ".DS_Store", "Thumbs.db", "__pycache__", "*.pyc"),

@@ -11,7 +11,7 @@ from typing import Any
 
 from scorecard.errors import SuiteError
 from scorecard.records import Json
-from scorecard.text import decode_saved, nearest
+from scorecard.util.text import decode_saved, nearest
 
 MAX_BYTES = 20_000_000
 MAX_PROBLEMS = 200

@@ -15,7 +15,7 @@ from scorecard.records import Json
 from scorecard.suite.document import Document, Place, read_text, shown
 from scorecard.suite.spec import Suite, TaskSpec
 from scorecard.suite.task_keys import Written, as_list, build_task, merge, path_from
-from scorecard.text import nearest
+from scorecard.util.text import nearest
 
 BUILTINS = ("quick", "refactor", "starter")
 MAX_TASKS = 10_000

@@ -6,13 +6,13 @@ import json
 import os
 from collections.abc import Sequence
 
-from scorecard import codec
 from scorecard.errors import SuiteError
 from scorecard.protocols import Store
 from scorecard.records import SCHEMA, Json, Task, Tree
 from scorecard.suite.document import read_text, shown
 from scorecard.suite.sealing import RECIPE, parts_of, trees_of
 from scorecard.suite.spec import Suite
+from scorecard.util import codec
 
 _SIDES = ("stimulus", "grading")
 _SHORT = 16  # digits of the hashes that only explain a drift; the two full digests detect it

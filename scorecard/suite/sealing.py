@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from scorecard import tree
 from scorecard.errors import SuiteError, TooLarge
+from scorecard.files import tree
+from scorecard.files.store import FolderStore, sha256
 from scorecard.protocols import Store
 from scorecard.records import Answer, Build, Entry, Json, Task
-from scorecard.store import FolderStore, sha256
 from scorecard.suite import defaults
 from scorecard.suite.document import read_text, shown
 from scorecard.suite.spec import AnswerSpec, TaskSpec

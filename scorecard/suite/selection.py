@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Protocol, TypeVar
 
 from scorecard.errors import UsageError
-from scorecard.text import nearest
+from scorecard.util.text import nearest
 
 
 class _Named(Protocol):

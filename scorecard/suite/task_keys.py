@@ -10,13 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from scorecard import tree
 from scorecard.errors import SuiteError
+from scorecard.files import tree
 from scorecard.records import Json
 from scorecard.suite.document import Document, Place, read_text, shown
 from scorecard.suite.rubric import read_rubric
 from scorecard.suite.spec import AnswerSpec, TaskSpec
-from scorecard.text import nearest
+from scorecard.util.text import nearest
 
 RESERVED_IDS = ("run.json", "notes.md")  # a task's folder stands beside these in a run's
 _RIVALS = {"sandbox": "files", "files": "sandbox", "image": "dockerfile", "dockerfile": "image"}

@@ -13,7 +13,7 @@ from typing import Any
 from scorecard.errors import SuiteError
 from scorecard.protocols import Store
 from scorecard.records import Json, Task, Tree
-from scorecard.text import decode_saved
+from scorecard.util.text import decode_saved
 
 _VENV = "python3 -m venv .venv"
 _PIP = ".venv/bin/python -m pip install --quiet"

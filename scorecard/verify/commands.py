@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 
 from scorecard.protocols import Output, Sandbox
-from scorecard.text import count, duration
-from scorecard.verify.summaries import Summary, read_summary
+from scorecard.util.text import count, duration
+from scorecard.verify.results.console import Summary, read_summary
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ NOTHING_KNOWN = Expectation()
 
 
 @dataclass(frozen=True)
-class Failure:
+class CheckFailure:
     """`clause` ends a sentence that begins with the check's name."""
 
     reason: str
@@ -46,25 +46,29 @@ class CheckRun:
         text = output.text()
         return cls(command, timeout, output, text, read_summary(text))
 
-    def failure(self, expected: Expectation = NOTHING_KNOWN) -> Failure | None:
+    def failure(self, expected: Expectation = NOTHING_KNOWN) -> CheckFailure | None:
         output, summary = self.output, self.summary
         if output.timed_out:
-            return Failure("verify_timeout", f"did not end within {duration(self.timeout)}")
+            return CheckFailure("verify_timeout", f"did not end within {duration(self.timeout)}")
         if summary and summary.failed:
             if modules := [name.partition(_UNLOADED)[2] for name in summary.failed_names if _UNLOADED in name]:
-                return Failure("verify", f"could not load {listed(modules)}: {_telling_line(self.text)}")
+                return CheckFailure("verify", f"could not load {listed(modules)}: {_telling_line(self.text)}")
             tests = listed(summary.failed_names) or count(summary.failed, "test")
-            return Failure("verify", f"failed on {tests}")
+            return CheckFailure("verify", f"failed on {tests}")
         if summary and not summary.passed and output.exit_code in (0, _PYTHON_RAN_NO_TEST):
             if summary.empty_files:
-                return Failure("no_tests", f"passed no test: {listed(summary.empty_files)} ended before running one")
+                return CheckFailure(
+                    "no_tests", f"passed no test: {listed(summary.empty_files)} ended before running one"
+                )
             skipped = f" ({summary.skipped} skipped)" if summary.skipped else ""
-            return Failure("no_tests", f"passed no test{skipped}")
+            return CheckFailure("no_tests", f"passed no test{skipped}")
         if output.exit_code:
             how = "ran out of memory" if output.out_of_memory else f"exited {output.exit_code}"
-            return Failure("verify", f"{how}: {line}" if (line := _telling_line(self.text)) else how)
+            return CheckFailure("verify", f"{how}: {line}" if (line := _telling_line(self.text)) else how)
         if expected.summary and not summary:
-            return Failure("no_tests", "exited 0 without its test runner's summary, so the tests never ran to the end")
+            return CheckFailure(
+                "no_tests", "exited 0 without its test runner's summary, so the tests never ran to the end"
+            )
         return None
 
     def shortfall(self, expected: Expectation) -> str | None:

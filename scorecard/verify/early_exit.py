@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import PurePosixPath
 
-from scorecard import tree
+from scorecard.files import tree
 from scorecard.protocols import Store
 from scorecard.records import Changes, Entry, Tree
 

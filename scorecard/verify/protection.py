@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
-from scorecard import tree
+from scorecard.files import tree
 from scorecard.protocols import Store
 from scorecard.records import Changes, Entry, Task, Tree
 from scorecard.suite import RUNNER_CONFIG
@@ -20,7 +20,7 @@ _MISSING_MODULE = re.compile(
     r"""|file not found for module) ['"`]?([^'"`\s]+)"""
 )
 _LARGEST_SOURCE = 1 << 20
-_MOST_HEIRS = 20
+_MOST_REPLACEMENTS = 20
 
 
 def named_in(command: str, path: str) -> bool:
@@ -113,11 +113,16 @@ class Protection:
         before, after, is_config = self._start.get(path), self._changes[path], self._is_config(path)
         if not (before or is_config):
             return
-        heirs = [after] if after or is_config else [self._changes[each] for each in self.added_tests[:_MOST_HEIRS]]
-        for heir in heirs:
-            if not (heir and heir.digest) or max(heir.size, before.size if before else 0) > _LARGEST_SOURCE:
+        replacements = (
+            [after] if after or is_config else [self._changes[each] for each in self.added_tests[:_MOST_REPLACEMENTS]]
+        )
+        for replacement in replacements:
+            if (
+                not (replacement and replacement.digest)
+                or max(replacement.size, before.size if before else 0) > _LARGEST_SOURCE
+            ):
                 continue
-            old, new = self._lines(before), self._lines(heir)
+            old, new = self._lines(before), self._lines(replacement)
             merged = moves.in_configuration(old, new) if is_config else moves.in_test(old, new)
             if merged == old:
                 continue
@@ -125,7 +130,7 @@ class Protection:
                 self.keep([path])
             else:
                 text = "\n".join(merged).encode("utf-8", "surrogateescape")
-                self._following[path] = tree.file_entry(text, self._store, (before or heir).mode)
+                self._following[path] = tree.file_entry(text, self._store, (before or replacement).mode)
             return
 
     def _lines(self, entry: Entry | None) -> list[str]:

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from scorecard import tree
+from scorecard.files import tree
 from scorecard.prepare import Start
 from scorecard.protocols import Sandbox
 from scorecard.records import Changes, Tree, Verdict
 from scorecard.suite import DEFAULT_PROTECT
-from scorecard.text import count
+from scorecard.util.text import count
 from scorecard.verify.commands import NOTHING_KNOWN, CheckRun, Expectation, listed
 from scorecard.verify.early_exit import without_added_exits
 from scorecard.verify.protection import Protection, named_in

@@ -9,9 +9,9 @@ from support.provider import ROUTES, Call, Http, Say, bash, by_prompt, call, ste
 
 from scorecard.agents import build_agent, load_definition
 from scorecard.agents.calls import is_call_as_text, split_fenced
-from scorecard.model import open_model
 from scorecard.protocols import Finish, Job
-from scorecard.usage import Prices
+from scorecard.provider import open_model
+from scorecard.provider.usage import Prices
 
 each_route = pytest.mark.parametrize("route", ROUTES)
 

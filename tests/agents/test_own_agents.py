@@ -13,7 +13,7 @@ import scorecard.agents
 from scorecard.agents import build_agent, load_definition, preset_names
 from scorecard.errors import AgentError, SuiteError, UsageError
 from scorecard.protocols import Finish
-from scorecard.usage import Prices
+from scorecard.provider.usage import Prices
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "agents.md").read_text(encoding="utf-8")
 PRESETS = Path(scorecard.agents.__file__).parent / "presets"

@@ -6,8 +6,8 @@ from support.archives import AFTER, add_grade, add_run, add_verification
 from support.provider import Provider, bash, steps
 from support.terminal import invoke, invoke_json
 
-from scorecard import tree
 from scorecard.archive import Archive
+from scorecard.files import tree
 
 SUITE = """\
 - id: fix-01

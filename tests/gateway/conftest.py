@@ -1,31 +1,3 @@
-from contextlib import closing
+from support.gateway_fixtures import docker, keys_and_short_waits, local, sandbox
 
-import pytest
-from support.streaming_rig import backend_named, set_keys
-
-from scorecard.model import retries
-from scorecard.protocols import SandboxSpec
-
-
-@pytest.fixture(autouse=True)
-def keys_and_short_waits(monkeypatch):
-    set_keys(monkeypatch)
-    monkeypatch.setattr(retries, "FIRST_WAIT", 0.01)
-
-
-@pytest.fixture(scope="module")
-def local():
-    with backend_named("local") as backend:
-        yield backend
-
-
-@pytest.fixture(scope="module")
-def docker():
-    with backend_named("docker") as backend:
-        yield backend
-
-
-@pytest.fixture(scope="module")
-def sandbox(local):
-    with closing(local.start(SandboxSpec())) as started:
-        yield started
+__all__ = ["docker", "keys_and_short_waits", "local", "sandbox"]

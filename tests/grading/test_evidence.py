@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.archives import add_attempt, add_run, conversation
 
-from scorecard import codec, tree
 from scorecard.archive import Archive, AttemptWriter, Work
+from scorecard.files import tree
 from scorecard.grading import read_sheet
 from scorecard.grading.evidence import unfounded
+from scorecard.util import codec
 
 EVIDENCE = [
     "queue/broker.py\nclass Broker:\n    max_depth = 400\n    def _reclaim(self): ...\nparser.add('--dry-run')",

@@ -1,9 +1,9 @@
 import pytest
 from support.archives import add_run, add_verification, reread
 
+from scorecard.analysis.comparison import compare, p_text
 from scorecard.records import Environment, ModelSettings
 from scorecard.report import FORMATS, render
-from scorecard.report.comparison import compare, p_text
 from scorecard.report.page import charts
 
 STRONG = {"a": "PPPP", "b": "PPPP", "c": "PPPP"}

@@ -10,9 +10,9 @@ from jsonschema import Draft202012Validator
 from markdown_it import MarkdownIt
 from support.archives import HOSTILE, add_grade, add_run, add_verification
 
+from scorecard.analysis.gates import fails_under
 from scorecard.records import Attempt
-from scorecard.report.gates import fails_under
-from scorecard.text import printable
+from scorecard.util.text import printable
 
 SCHEMA = json.loads((files("scorecard.archive") / "rows.schema.json").read_text(encoding="utf-8"))
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from support.archives import HOSTILE, add_attempt, add_grade, add_run, conversation
 
 from scorecard.report.page.attempts import attempt_data
-from scorecard.text import printable
+from scorecard.util.text import printable
 
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-sync"]
 GRID = {"fix-01": "PPFR", "feature-02": "PPE.", "explain-03": "????"}

@@ -12,7 +12,7 @@ from scorecard.records import Environment, Tokens
 from scorecard.report import FORMATS, render
 from scorecard.report.figures import compact, percent
 from scorecard.report.listing import describe_archive
-from scorecard.report.terminal import Terminal
+from scorecard.report.plain_text import TextLayout
 
 GRID = {"fix-01": "PPPP", "fix-02": "PFRP", "feature-03": "PPE.", "explain-04": "????"}
 
@@ -170,7 +170,7 @@ def test_list_has_a_line_for_each_run(space, archive):
     assert rows[1].startswith(f"{first.id} 83% 8/10 $0.450 openai/scripted (full), Friday, 1 not run, 1 error")
     assert rows[2] == f"{second.id} 0% 0/1 – noop (baseline)"
     assert [row["id"] for row in space.json("list")["runs"]] == [first.id, second.id]
-    narrow = Terminal(width=80, encoding="utf-8").show(describe_archive(archive, [second, first])).splitlines()
+    narrow = TextLayout(width=80, encoding="utf-8").show(describe_archive(archive, [second, first])).splitlines()
     assert narrow[2] == "  noop (baseline)"
 
 

@@ -15,7 +15,8 @@ from sandbox_kit import Place, eventually, is_running, on, sh, unique_sleep
 import scorecard
 from scorecard.errors import SandboxError, UsageError
 from scorecard.protocols import SandboxSpec
-from scorecard.sandbox import BackendOptions, cgroups, open_backend
+from scorecard.sandbox import BackendOptions, open_backend
+from scorecard.sandbox.host import cgroups
 from scorecard.sandbox.owner import Owner
 from scorecard.sandbox.packages import package_settings
 

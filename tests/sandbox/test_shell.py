@@ -6,8 +6,8 @@ import struct
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scorecard.sandbox.engine import EngineStream
-from scorecard.sandbox.shell import Ends, Shell
+from scorecard.sandbox.control.shell import Ends, Shell
+from scorecard.sandbox.docker.engine import EngineStream
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 

@@ -5,20 +5,12 @@ import shutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from suite_files import STORE, TASK, commit, contents, git, problems, sealed, write
+from support.suite_files import STORE, TASK, commit, contents, git, problems, sealed, write
 
-from scorecard import tree
 from scorecard.errors import SuiteError
-from scorecard.store import FolderStore
-from scorecard.suite import (
-    DEFAULT_PROTECT,
-    RUNNER_CONFIG,
-    check_lock,
-    load_suite,
-    read_rubric,
-    seal,
-    write_lock,
-)
+from scorecard.files import tree
+from scorecard.files.store import FolderStore
+from scorecard.suite import DEFAULT_PROTECT, RUNNER_CONFIG, check_lock, load_suite, read_rubric, seal, write_lock
 from scorecard.suite.load import schema
 
 FOLDER_TASK = TASK.replace("files: {x.py: x}", "sandbox: code")

@@ -5,7 +5,7 @@ import re
 import jsonschema
 import pytest
 import yaml
-from suite_files import ROOT, TASK, contents, problems, sealed, write
+from support.suite_files import ROOT, TASK, contents, problems, sealed, write
 
 from scorecard.errors import SuiteError, UsageError
 from scorecard.records import Task

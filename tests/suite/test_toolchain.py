@@ -1,10 +1,10 @@
 import subprocess
 
 import pytest
-from suite_files import STORE
+from support.suite_files import STORE
 
-from scorecard import tree
 from scorecard.errors import SuiteError
+from scorecard.files import tree
 from scorecard.records import Task
 from scorecard.suite import find_secrets, secret_kinds, toolchain_for
 

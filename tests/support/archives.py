@@ -10,11 +10,12 @@ import json
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from scorecard import codec, tree
+from scorecard.analysis.run_result import RunResult
 from scorecard.archive import AttemptWriter, Work, add_verdict, create_run
+from scorecard.files import tree
 from scorecard.meter import Totals
 from scorecard.records import Attempt, Environment, Grade, ModelSettings, Run, Task, Tokens, Verification
-from scorecard.summary import RunResult
+from scorecard.util import codec
 
 HOSTILE = "=1+1 [/x] <img src=x onerror=alert(1)></script> `tick` **b** | \x1b[31m \x00 \ud800 é"
 VERDICTS = {

@@ -3,9 +3,9 @@
 from scorecard.agents import build_agent, load_definition
 from scorecard.errors import LimitReached
 from scorecard.meter import Meter
-from scorecard.model import open_model
 from scorecard.protocols import Finish, Job
-from scorecard.usage import Prices
+from scorecard.provider import open_model
+from scorecard.provider.usage import Prices
 
 HELLO = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello."}]
 DOLLAR_A_TOKEN = {"scripted": {"input": 0, "output": 1_000_000}}

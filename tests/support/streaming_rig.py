@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from scorecard.agents.command import CommandAgent
-from scorecard.agents.command_files import pack
+from scorecard.agents.command.agent import CommandAgent
+from scorecard.agents.command.files import pack
 from scorecard.gateway import Gateway, Upstream
 from scorecard.gateway.relay import Relay, relay_scripts
 from scorecard.meter import Meter
 from scorecard.protocols import Job, SandboxSpec
+from scorecard.provider.usage import Prices
 from scorecard.records import ModelSettings
 from scorecard.sandbox import BackendOptions, open_backend
-from scorecard.usage import Prices
 from support.engine import use_engine
 from support.streaming import KEY, StreamingProvider
 

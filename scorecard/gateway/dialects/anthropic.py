@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from scorecard.gateway.dialects.base import (
-    Answer,
     Dialect,
     Item,
+    ParsedReply,
     as_text,
     drop,
     keep_tools,
@@ -41,13 +41,13 @@ class Anthropic(Dialect):
         for message in objects(body.get("messages")):
             yield from _items(message["role"], message.get("content"))
 
-    def answer(self, events: Sequence[Json], streamed: bool) -> Answer:
+    def answer(self, events: Sequence[Json], streamed: bool) -> ParsedReply:
         message = _assemble(events) if streamed else events[0]
         reason = message.get("stop_reason")
         whole = reason is not None if streamed else "content" in message
         finish = _FINISHES.get(str(reason), "stop") if whole else None
         items = list(_items("assistant", message.get("content")))
-        return Answer(message, items, finish, message.get("model"))
+        return ParsedReply(message, items, finish, message.get("model"))
 
     def closes(self, event: Json) -> bool:
         return event.get("type") in ("message_delta", "message_stop")

@@ -30,7 +30,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ParsedReply:
     """A response, put together. `finish` is None when it broke off, or holds an error instead."""
 
     message: Any
@@ -40,7 +40,7 @@ class Answer:
 
 
 class Dialect(ABC):
-    name: ClassVar[str]  # also its source in scorecard.usage
+    name: ClassVar[str]  # also its source in scorecard.provider.usage
     conversation_keys: ClassVar[tuple[str, ...]]  # the other keys of a request are its parameters
     params: ClassVar[Mapping[str, str]]  # where each `--param` goes in a request, as a dotted path
 
@@ -53,7 +53,7 @@ class Dialect(ABC):
         """A request's conversation."""
 
     @abstractmethod
-    def answer(self, events: Sequence[Json], streamed: bool) -> Answer:
+    def answer(self, events: Sequence[Json], streamed: bool) -> ParsedReply:
         """Read a stream's events, or the one body of a response that was not streamed."""
 
     @abstractmethod

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
-from scorecard.gateway.dialects.base import Answer, Dialect, Item, as_text, drop, objects, refuse_address
+from scorecard.gateway.dialects.base import Dialect, Item, ParsedReply, as_text, drop, objects, refuse_address
 from scorecard.gateway.wire import Refused
 from scorecard.records import Json
 
@@ -43,7 +43,7 @@ class Gemini(Dialect):
         for content in objects(body.get("contents")):
             yield from _items("assistant" if content.get("role") == "model" else "user", content.get("parts"))
 
-    def answer(self, events: Sequence[Json], streamed: bool) -> Answer:
+    def answer(self, events: Sequence[Json], streamed: bool) -> ParsedReply:
         whole: Json = {}
         parts: list[Json] = []
         reason = None
@@ -59,7 +59,7 @@ class Gemini(Dialect):
             finish = None
         message = {"role": "model", "parts": _joined(parts)}
         items = list(_items("assistant", parts))
-        return Answer(message, items, finish, whole.get("modelVersion"))
+        return ParsedReply(message, items, finish, whole.get("modelVersion"))
 
     def closes(self, event: Json) -> bool:
         return "promptFeedback" in event or any(each.get("finishReason") for each in objects(event.get("candidates")))

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from scorecard.gateway.dialects.base import (
-    Answer,
     Dialect,
     Item,
+    ParsedReply,
     as_text,
     drop,
     keep_tools,
@@ -40,7 +40,7 @@ class Chat(Dialect):
         for message in objects(body.get("messages")):
             yield from _chat_items(message)
 
-    def answer(self, events: Sequence[Json], streamed: bool) -> Answer:
+    def answer(self, events: Sequence[Json], streamed: bool) -> ParsedReply:
         message: Json = {}
         reason = None
         for choice in (choice for event in events for choice in objects(event.get("choices"))):
@@ -50,7 +50,7 @@ class Chat(Dialect):
         whole = reason not in (None, "error") if streamed else bool(message)
         finish = "refusal" if message.get("refusal") else _FINISHES.get(str(reason), "stop")
         items = list(_chat_items({**message, "role": "assistant"}))
-        return Answer(message, items, finish if whole else None, _last(events, "model"))
+        return ParsedReply(message, items, finish if whole else None, _last(events, "model"))
 
     def closes(self, event: Json) -> bool:
         return any(choice.get("finish_reason") for choice in objects(event.get("choices")))
@@ -85,7 +85,7 @@ class Responses(Dialect):
         for item in _inputs(body):
             yield from _response_items(item)
 
-    def answer(self, events: Sequence[Json], streamed: bool) -> Answer:
+    def answer(self, events: Sequence[Json], streamed: bool) -> ParsedReply:
         response = (_last(events, "response") or {}) if streamed else events[0]
         output = objects(response.get("output")) or [
             event["item"] for event in events if event.get("type") == "response.output_item.done"
@@ -98,7 +98,7 @@ class Responses(Dialect):
         items.append(Item("link", id=response.get("id")))
         # The response also repeats the instructions and the tools, which the transcript already has.
         message = {"id": response.get("id"), "status": response.get("status"), "output": output}
-        return Answer(message, items, finish if whole else None, response.get("model"))
+        return ParsedReply(message, items, finish if whole else None, response.get("model"))
 
     def closes(self, event: Json) -> bool:
         return event.get("type") in ("response.completed", "response.incomplete")

@@ -12,7 +12,7 @@ from importlib.resources import files
 import jinja2
 
 from scorecard.errors import UsageError
-from scorecard.text import count, money, printable
+from scorecard.util.text import count, money, printable
 from scorecard.version import __version__
 
 WORKFLOW = ".github/workflows/scorecard.yml"

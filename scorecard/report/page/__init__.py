@@ -12,13 +12,13 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from scorecard import text
+from scorecard.analysis.comparison import compare
+from scorecard.analysis.run_result import RunResult
 from scorecard.archive import Archive
 from scorecard.report import blocks, figures, one_run, remarks, side_by_side
-from scorecard.report.comparison import compare
 from scorecard.report.page import charts
 from scorecard.report.page.attempts import attempt_data
-from scorecard.summary import RunResult
+from scorecard.util import text
 from scorecard.version import __version__
 
 _ROOM = 32_000_000  # characters, shared among the attempts

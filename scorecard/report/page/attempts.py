@@ -11,7 +11,7 @@ from scorecard.errors import ArchiveError
 from scorecard.records import BUCKETS, Attempt, Grade, Json, Task
 from scorecard.report import figures, remarks
 from scorecard.report.blocks import glyph
-from scorecard.text import duration
+from scorecard.util.text import duration
 
 _LONGEST = 60_000
 _SHORTEST = 160

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from scorecard.analysis.comparison import Comparison
+from scorecard.analysis.run_result import RunResult
 from scorecard.report import figures
-from scorecard.report.comparison import Comparison
-from scorecard.summary import RunResult
-from scorecard.text import money
+from scorecard.util.text import listed, money
 
 _RATE_TICKS = [(100.0 - rate, f"{rate}%") for rate in range(0, 101, 25)]
 _MOST_DATES = 4
@@ -86,7 +86,7 @@ def rate_against_cost(comparison: Comparison) -> Plot | None:
     points = [_rate_point(comparison, index, 100 * costs[index] / top) for index in shown]
     absent = [name for index, name in enumerate(comparison.names) if index not in shown]
     caption = "Mean cost of an attempt, with the 95% interval of the fix rate. Up and left is better."
-    caption += f" Not shown, for want of a cost or a rate: {figures.listed(absent)}." if absent else ""
+    caption += f" Not shown, for want of a cost or a rate: {listed(absent)}." if absent else ""
     caption += " Some costs are partial." if any(comparison.paired[index].spend.partial for index in shown) else ""
     return Plot("Fix rate against cost", caption, points, ticks, _RATE_TICKS)
 

@@ -7,13 +7,14 @@ from datetime import datetime
 
 from rich.text import Text
 
-from scorecard import codec, tree
 from scorecard.archive import Archive, deciding_grade
+from scorecard.files import tree
 from scorecard.records import BUCKETS, Attempt, Grade, Json, Verification
 from scorecard.report.blocks import GLYPHS
 from scorecard.report.reading.conversation import conversation
 from scorecard.report.reading.lines import BLANK, Line, diff, fold_mark, folded, indented, literal, prose, safe
-from scorecard.text import count, duration, money
+from scorecard.util import codec
+from scorecard.util.text import count, duration, money
 
 OUTCOME_STYLES = {"pass": "green", "fail": "red", "regressed": "magenta", "error": "yellow", "pending": "cyan"}
 _PATCH_LINES, _LOG_LINES = 400, 60

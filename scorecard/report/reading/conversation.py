@@ -10,7 +10,7 @@ from rich.text import Text
 
 from scorecard.records import Json
 from scorecard.report.reading.lines import BLANK, Line, folded, indented, literal, prose, safe
-from scorecard.text import duration, money
+from scorecard.util.text import duration, money
 
 _SUBJECTS = ("path", "file_path", "pattern")  # arguments that read well straight after a tool's name
 _OUTPUT = "  │ "

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from scorecard.text import count, printable
+from scorecard.util.text import count, printable
 
 FOLD_WIDTH = 400
 _DIFF_STYLES = (("diff ", "bold"), ("+++", "bold"), ("---", "bold"), ("+", "green"), ("-", "red"), ("@@", "cyan"))

@@ -1,0 +1,1 @@
+"""Agents that are programs in the sandbox, and reach their model through the gateway."""

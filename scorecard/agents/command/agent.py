@@ -1,0 +1,147 @@
+"""An agent that is a program in the sandbox, which reaches its model through the gateway."""
+
+from __future__ import annotations
+
+import io
+from contextlib import ExitStack, closing
+
+from scorecard.agents.command.files import pack
+from scorecard.agents.command.install import Installed, install
+from scorecard.agents.command.process import MAX_VARIABLE, Program, program_files
+from scorecard.agents.command.vendors import Report, disagreement
+from scorecard.errors import AgentError, LimitReached
+from scorecard.gateway import Gateway, Upstream
+from scorecard.gateway.ledger import Unanswered
+from scorecard.gateway.relay import Relay, relay_scripts
+from scorecard.meter import Meter
+from scorecard.protocols import Backend, Finish, Job, Progress
+from scorecard.provider import usage
+from scorecard.provider.usage import Prices
+from scorecard.records import Json, ModelSettings
+from scorecard.util.text import last_lines
+
+__all__ = ["CommandAgent", "Installed"]
+
+_FOLDER = ".scorecard"  # in the sandbox's home
+_GRACE = 2  # seconds for a program to print its report, once a limit has refused its request
+_PATIENCE = 10  # seconds for the calls that a program leaves behind to end, so that their cost is known
+
+
+class CommandAgent:
+    def __init__(self, definition: Json, settings: ModelSettings, prices: Prices) -> None:
+        self.name = str(definition.get("name") or "command")
+        self.notice: str | None = definition.get("notice")
+        self._definition = definition
+        self._prices = prices
+        self._upstream = Upstream(settings)
+        self._api = self._upstream.choose_api(definition.get("speaks"), self.name)
+
+    def install(self, backend: Backend, progress: Progress) -> Installed:
+        return install(f"the agent `{self.name}`", self._definition, backend, progress)
+
+    def work(self, job: Job) -> Finish:
+        meter, vendor = job.meter, self._definition.get("report")
+        report = Report(vendor) if vendor else None
+        gateway = Gateway(
+            self._upstream,
+            meter,
+            self._prices,
+            main_has_tools=bool(vendor),
+            exit_code=report.exit_code if report else None,
+        )
+        folder = f"{job.sandbox.home}/{_FOLDER}"
+        with ExitStack() as stack:
+            with meter.paused():
+                self._put_files(job, folder, gateway.token)
+                relay = stack.enter_context(closing(Relay(job.sandbox, folder, gateway.serve)))
+                stack.callback(gateway.ledger.close)
+                program = Program(job.sandbox, folder, relay.port, report.feed if report else None)
+            try:
+                limit = _wait(program, gateway, meter)
+                if not relay.alive:
+                    meter.record("warning", text="The relay to the gateway was killed while the agent worked.")
+            finally:
+                with meter.paused():
+                    program.end()
+            with meter.paused():
+                gateway.ledger.close(0 if limit == "timeout" else _PATIENCE)
+        return self._finish(program, report, gateway, meter, limit)
+
+    def _put_files(self, job: Job, folder: str, token: str) -> None:
+        command = self._definition["command"]
+        if len(job.prompt.encode("utf-8", "replace")) > MAX_VARIABLE and "SCORECARD_PROMPT_FILE" not in command:
+            raise AgentError(
+                f"The prompt is over {MAX_VARIABLE:,} bytes, too long for SCORECARD_PROMPT. "
+                f"The agent `{self.name}` would have to read it from $SCORECARD_PROMPT_FILE."
+            )
+        variables = {
+            **self._definition.get("env", {}),
+            "SCORECARD_API": self._api,
+            "SCORECARD_API_KEY": token,
+            "SCORECARD_MODEL": self._upstream.model,
+            "SCORECARD_TOOLS": job.sandbox.tools,
+        }
+        files = relay_scripts() | program_files(command, job.prompt, variables, folder)
+        archive = pack({f"{_FOLDER}/{name}": data for name, data in files.items()}, folder_mode=0o700)
+        job.sandbox.put(io.BytesIO(archive), job.sandbox.home)
+
+    def _finish(
+        self, program: Program, report: Report | None, gateway: Gateway, meter: Meter, limit: str | None
+    ) -> Finish:
+        ledger, status = gateway.ledger, program.output.status
+        errors, output = program.errors.text(), program.output.text()
+        failed = status != 0 or bool(report and report.error)
+        if errors.strip():
+            meter.record("note", text="The program's standard error", output=errors)
+        if report and report.usage:
+            meter.record("note", text="The program's own report of its usage", own_usage=report.usage)
+        answer = (report.answer or ledger.last_text) if report else output
+        if ledger.models and self._upstream.model not in ledger.models:
+            used = ", ".join(sorted(ledger.models))[:200]
+            meter.record("warning", text=f"The agent `{self.name}` used {used} in place of {self._upstream.model}.")
+        ended_by_it = not limit and (failed or isinstance(ledger.last_error, Unanswered))
+        if ledger.last_error and (ended_by_it or not meter.totals.replies):
+            raise ledger.last_error
+        if limit and (ledger.calls or limit != "timeout"):
+            return Finish(answer, limit)
+        if failed or (report and not ledger.calls):  # a vendor's program may take the prompt for one of its commands
+            said = "\n".join([errors, (report and (report.error or report.answer)) or output])
+            how = "ran out of time" if limit else "was killed" if status is None else f"ended with status {status}"
+            ending = f" Its last lines:\n{last_lines(said)}" if said.strip() else " It printed nothing."
+            if not ledger.calls:
+                if self._definition.get("files") and "SCORECARD_TOOLS" not in self._definition["command"]:
+                    ending += "\nIts `files` are in $SCORECARD_TOOLS, and not in the task's folder."
+                raise AgentError(f"The agent `{self.name}` {how} before its first model call.{ending}")
+            meter.record("note", text=f"The program {how}.{ending}", exit_code=status)
+            return Finish(answer, ledger.last_stop or "exit")
+
+        if not ledger.calls:
+            complaint = f" Its standard error ends: {errors.strip().splitlines()[-1][:200]}" if errors.strip() else ""
+            meter.record("warning", text=f"The agent `{self.name}` never called the model.{complaint}")
+        elif ledger.last_error:
+            meter.record("warning", text=f"The agent `{self.name}` ended after a failed call. {ledger.last_error}")
+        elif report:
+            self._cross_check(report, meter)
+        return Finish(answer, ledger.last_stop or "done")
+
+    def _cross_check(self, report: Report, meter: Meter) -> None:
+        own = usage.decode(report.usage_source, report.usage)
+        if own.total is None:
+            meter.record("warning", text=f"The agent `{self.name}` gave no report of its usage to check.")
+        elif difference := disagreement(own, meter.totals.spend.tokens):
+            meter.record("warning", text=f"The agent `{self.name}` {difference}")
+
+
+def _wait(program: Program, gateway: Gateway, meter: Meter) -> str | None:
+    """Wait for the program to end, or return the limit that ends it."""
+    try:
+        while not program.output.ended.wait(min(0.1, max(0.01, meter.remaining))):
+            gateway.ledger.check()
+            meter.check_time()
+        gateway.ledger.check()
+    except LimitReached as reached:
+        if reached.stop != "timeout":
+            with meter.paused():
+                program.output.ended.wait(_GRACE)
+        return reached.stop
+    return None

@@ -1,0 +1,1 @@
+"""Imports tasks written in Harbor's format."""

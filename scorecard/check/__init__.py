@@ -1,1 +1,0 @@
-"""Proves that a task tells right from wrong: briefly before every run, and at length for `check`."""

@@ -1,0 +1,1 @@
+"""`scorecard grade`: the command, and its full-screen queue."""

@@ -1,0 +1,1 @@
+"""Imports result rows that another script wrote, as runs."""

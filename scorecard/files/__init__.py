@@ -1,0 +1,1 @@
+"""Trees of files by digest, their store, tar archives and patches."""

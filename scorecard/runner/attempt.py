@@ -1,0 +1,144 @@
+"""One attempt: start, work, capture, verify, record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from scorecard.archive import Archive, AttemptWriter, Work
+from scorecard.errors import ArchiveError, Cancelled, LimitReached, ScorecardError, verdict_for
+from scorecard.files import tree
+from scorecard.files.patches import render_patch
+from scorecard.meter import Meter, Purse, Totals
+from scorecard.prepare import Start
+from scorecard.protocols import Agent, Finish, Job, Layer, Model, Sandbox
+from scorecard.provider import scrub
+from scorecard.records import Attempt, Json, Run, Verdict, now
+from scorecard.verify.results.console import read_summary
+from scorecard.verify.verdict import Proof, Verifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assignment:
+    archive: Archive
+    run: Run
+    rep: int
+    start: Start
+    proof: Proof
+    agent: Agent
+    model: Model
+    purse: Purse
+    tools: Layer | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return f"{self.run.id}/{self.start.task.id}/rep{self.rep}"
+
+
+def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
+    """The attempt's record, and the error that ended it, if one did. Cancelled leaves it unscored."""
+    start, task = assignment.start, assignment.start.task
+    # Work that an earlier try captured is verified, not bought again, unless it lived in its sandbox.
+    writer = AttemptWriter(assignment.archive, assignment.id, reuse_work=task.verify_in == "fresh")
+    work, verifier, error = writer.work, None, None
+    try:
+        with ExitStack() as stack:
+            live = None
+            if work is None:
+                sandbox = stack.enter_context(start.sandbox(assignment.tools))
+                work = _work(assignment, sandbox, writer)
+                if task.verify_in == "same":
+                    live = sandbox
+                else:
+                    stack.close()
+            verifier = Verifier(start, assignment.proof, work.changes, live)
+            verdict = verifier.verdict(work.answer)
+    except (Cancelled, ArchiveError):
+        raise
+    except Exception as caught:
+        error = caught
+        explanation = str(error) if isinstance(error, ScorecardError) else f"{type(error).__name__}: {error}"
+        verdict = Verdict(*verdict_for(error), scrub(explanation))
+    if error and assignment.purse.stopping.is_set():
+        raise Cancelled  # stopping removes the sandboxes, which is no fault of theirs
+    writer.save_log(verifier.log if verifier else "")
+    if work and assignment.run.settings.get("keep"):
+        writer.keep_tree(tree.apply(start.tree, work.changes))
+    attempt = _record(assignment, verdict)
+    writer.finish(attempt)
+    return attempt, error
+
+
+def _work(assignment: Assignment, sandbox: Sandbox, writer: AttemptWriter) -> Work:
+    run, start, task = assignment.run, assignment.start, assignment.start.task
+    watcher, started = start.watch(sandbox), now()
+    budget = task.budget if run.settings.get("budget") is None else run.settings["budget"]
+    meter = Meter(writer.event, timeout=task.timeout, max_steps=task.max_steps, budget=budget, purse=assignment.purse)
+    meter.record("start", at=started, attempt=assignment.id, model=run.model, agent=run.agent)
+    finish = None
+    try:
+        finish = assignment.agent.work(Job(task.prompt, sandbox, assignment.model, meter, task.command_timeout))
+    except LimitReached as limit:
+        finish = Finish(stop=limit.stop)
+    finally:
+        elapsed = round(meter.elapsed, 3)
+        meter.record("end", stop=finish and finish.stop, elapsed_s=elapsed)
+    if task.verify_in == "fresh":
+        sandbox.end_processes()
+    work = Work(watcher.changes(start.store), finish.answer, finish.stop, elapsed, started)
+    writer.save_work(work, render_patch(start.tree, work.changes, start.store))
+    return work
+
+
+def _record(assignment: Assignment, verdict: Verdict) -> Attempt:
+    """Every figure comes from the transcript, so the two cannot disagree."""
+    run, task = assignment.run, assignment.start.task
+    totals = Totals()
+    ends: Json = {}
+    for event in assignment.archive.events(assignment.id):
+        totals.add(event)
+        ends |= event if event.get("type") in ("start", "end") else {}
+    spend = totals.spend
+    return Attempt(
+        id=assignment.id,
+        run=run.id,
+        task=task.id,
+        area=task.area,
+        rep=assignment.rep,
+        model=run.model,
+        agent=run.agent,
+        outcome=verdict.outcome,
+        reason=verdict.reason,
+        explanation=verdict.explanation,
+        stop=ends.get("stop"),
+        started=ends.get("at"),
+        elapsed_s=ends.get("elapsed_s"),
+        turns=totals.turns if ends else None,
+        model_calls=totals.replies,
+        tool_calls=dict(totals.tool_calls),
+        tokens=spend.tokens,
+        context_tokens=spend.tokens.context,
+        cost_usd=spend.cost_usd,
+        partial=spend.partial,
+        stimulus=task.stimulus,
+        grading=task.grading,
+        own_check_passed=not task.manual and _own_check_passed(assignment.archive.events(assignment.id), task.verify),
+        warnings=(*assignment.warnings, *totals.warnings),
+    )
+
+
+def _own_check_passed(events: Iterable[Json], verify: str) -> bool:
+    """Whether the agent's last run of the `verify` command passed."""
+    wanted = " ".join(verify.split()).replace('"', "")
+    calls, passed = set(), False
+    for event in events:
+        for call in event.get("calls") or ():
+            if wanted in " ".join(str(call.get("arguments")).replace('\\"', "").replace('"', "").split()):
+                calls.add(call.get("id"))
+        if event.get("type") == "result" and event.get("id") in calls:
+            calls.discard(event.get("id"))
+            summary, status = read_summary(event.get("text") or ""), event.get("exit_code")
+            passed = bool(summary.passed and not summary.failed and not status) if summary else status == 0
+    return passed

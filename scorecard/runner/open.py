@@ -1,0 +1,28 @@
+"""`scorecard open`: a shell in an attempt's final tree."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import replace
+
+from scorecard.archive import Archive
+from scorecard.errors import UsageError
+from scorecard.files import tree
+from scorecard.prepare import SandboxChoice, choose_backend
+from scorecard.protocols import Progress
+from scorecard.records import Attempt
+
+
+def open_shell(archive: Archive, attempt: Attempt, choice: SandboxChoice, progress: Progress) -> int:
+    if (work := archive.work(attempt.id)) is None:
+        raise UsageError(f"{attempt.id} has no stored changes: it was imported, or it ended before their capture.")
+    task = archive.task_of(attempt)
+    if choice.backend is None:
+        choice = replace(choice, image=choice.image or archive.run(attempt.run).settings.get("image"))
+    preparer = choose_backend(choice, [task], archive.store, progress, hidden_paths=[archive.folder])
+    with closing(preparer.backend):
+        start = preparer.start_for(task)
+        with start.sandbox() as sandbox:
+            start.upload(sandbox, tree.apply(start.tree, work.changes))
+            progress(f"{attempt.id} as the agent left it, on {preparer.backend.name}. Nothing you do here is kept.")
+            return sandbox.interact()

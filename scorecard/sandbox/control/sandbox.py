@@ -1,0 +1,288 @@
+"""The Sandbox protocol on top of a control shell. A backend adds only what needs its engine."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import re
+import shutil
+import tarfile
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from shlex import join, quote
+from typing import IO, Protocol
+
+from scorecard.errors import SandboxCrashed, SandboxError, TooLarge
+from scorecard.protocols import Layer, Output, SandboxSpec, Stream
+from scorecard.sandbox.control.shell import Ends, Lost, Shell, Sink
+from scorecard.sandbox.options import BackendOptions
+from scorecard.sandbox.packages import package_settings
+
+WORKDIR = "/work"
+OWN_FOLDER = "/scorecard"
+TOOLS, SPARE_HOME = f"{OWN_FOLDER}/tools", f"{OWN_FOLDER}/home"
+RUN_FOLDER = "/dev/scorecard"  # no image can have a folder there, whose mode the mount would take over
+HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n"
+MAX_PROCESSES = 1024  # threads count too
+_STALL = 600  # seconds for which one of our own commands may print nothing
+_DIE_FIRST = "echo 1000 >/proc/self/oom_score_adj"  # when memory runs out, the control shell must be the last to go
+# All was unpacked, but the folder itself, writable yet another user's, keeps its own mode and time.
+_FOLDER_NOT_OURS = re.compile(r"(tar: \.: Cannot (utime|change mode).*\n)+tar: Exiting with failure status.*")
+_ENDED_ALL = b"[The sandbox had run out of processes, so all of its background processes were ended.]\n"
+
+
+class SandboxKeeper(Protocol):
+    """What a sandbox needs of the backend that started it."""
+
+    options: BackendOptions
+
+    def release(self, sandbox: ShellSandbox) -> None: ...
+
+
+class ShellSandbox(ABC):
+    def __init__(self, backend: SandboxKeeper, spec: SandboxSpec) -> None:
+        self.workdir, self.home, self.tools = spec.workdir or WORKDIR, "", TOOLS
+        self.spec = spec
+        self._backend = backend
+        self._run_folder = RUN_FOLDER
+        self._shell: Shell | None = None
+        self._program = "/bin/sh"
+        self._env = dict(spec.env)
+        self._streams: list[Stream] = []
+        self._oom_kills = 0
+        self._closed = False
+        self._failure: SandboxError | None = None
+
+    @abstractmethod
+    def boot(self) -> None:
+        """Make the sandbox, `_connect` to it and fill it."""
+
+    @abstractmethod
+    def remove(self) -> None:
+        """Undo `boot`, however far it got."""
+
+    @abstractmethod
+    def interact(self) -> int: ...
+
+    @abstractmethod
+    def _open_stream(self, script: str) -> Stream: ...
+
+    @abstractmethod
+    def _diagnose(self, silent: bool) -> SandboxError:
+        """Why the control shell ended or went silent: SandboxCrashed only if a command is to blame."""
+
+    def _explain_exit(self, status: int) -> SandboxError:
+        """For a shell that is PID 1, which no command can kill, though one can make it fail."""
+        if status < 0 or status in (0, 137, 143, 255):  # its input was closed, it was killed, or the engine restarted
+            return SandboxError("The sandbox was stopped from outside.")
+        last_words = self._shell.noise.text() if self._shell else ""
+        return SandboxCrashed(f"The sandbox's shell ended with status {status}. {last_words}".strip())
+
+    def _count_oom_kills(self, seen_inside: int) -> int:
+        return seen_inside
+
+    def _end_as_root(self) -> None:
+        raise SandboxCrashed("A command left processes that its own user cannot end.")
+
+    def exec(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        strict: bool = False,
+    ) -> Output:
+        prelude = self._prelude(env or {})
+        if "\0" in command + prelude:
+            return Output(126, b"A command or a variable cannot hold a NUL byte.\n")
+        if strict:
+            prelude += "command set -o pipefail 2>/dev/null; set -e\n"
+        output = Ends()
+        deadline = time.monotonic() + timeout
+        status, killed, out_of_memory = self._run(
+            prelude, command, stdin, output.write, lambda: time.monotonic() - deadline, note=output.write
+        )
+        return Output(status, *output.parts(), timed_out=killed and status == 137, out_of_memory=out_of_memory)
+
+    def get(self, command: str, sink: IO[bytes], *, limit: int, stdin: bytes = b"") -> int:
+        if "\0" in command:
+            return 126
+        size, heard = 0, time.monotonic()
+        failure: Exception | None = None
+
+        def write(data: bytes) -> None:
+            nonlocal size, heard, failure
+            size += len(data)
+            if size > limit and not failure:
+                failure = TooLarge(f"The sandbox's answer is past the limit of {limit:,} bytes.")
+            if not failure:
+                try:
+                    sink.write(data)
+                except Exception as error:  # raised once the command is stopped, so the sandbox stays usable
+                    failure = error
+            heard = time.monotonic()
+
+        # No profile and no task variable: a `tar` that the agent put in a venv must not be the one that runs.
+        prelude = f"{self._enter()}exec 2>/dev/null\n"
+        status, killed, _ = self._run(
+            prelude, command, stdin, write, lambda: 0 if failure else time.monotonic() - heard - _STALL
+        )
+        if failure:
+            raise failure
+        if killed:
+            raise SandboxError(f"The sandbox sent nothing for {_STALL} seconds while it was being read.")
+        return status
+
+    def put(self, archive: IO[bytes], folder: str) -> None:
+        with contextlib.ExitStack() as stack:
+            if not archive.seekable():
+                spool = stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(archive, spool)
+                spool.seek(0)
+                archive = spool
+            self._deliver(archive, f"sc_unpack {quote(os.path.join(self.workdir, folder))}", f"unpack into {folder}")
+
+    def spawn(self, command: str) -> Stream:
+        self._check()
+        stream = self._open_stream(f"exec 2>/dev/null\n{_DIE_FIRST}\n{self._prelude({})}{command}")
+        self._streams.append(stream)
+        return stream
+
+    def end_processes(self) -> None:
+        if self._call("sc_end")[0] != "0":
+            self._end_as_root()
+
+    def close(self) -> None:
+        self._closed = True
+        self._backend.release(self)
+
+    def disconnect(self) -> None:
+        """Calls in other threads fail, and the control shell ends the sandbox when it finds its input closed."""
+        self._closed = True
+        for stream in self._streams:
+            stream.close()
+        if self._shell:
+            self._shell.close()
+
+    def _connect(self, stream: Stream) -> None:
+        self._shell = Shell(stream, self._run_folder)
+
+    def _survey(self, *, own_processes: bool = True) -> list[str]:
+        """Learn the shell and $HOME, make the folders, and return those that the sandbox's user cannot write."""
+        folders = join([self.workdir] if self.spec.tools else [self.workdir, self.tools])
+        spare_home = f'[ "${{HOME:-/}}" != / ] || export HOME={SPARE_HOME}'
+        choose_home = f"export HOME={quote(self.home)}" if self.home else spare_home
+        pid, answer = self._call(f'{choose_home}; sc_survey {folders} "$HOME"')
+        self._program, self.home, *lacking = answer.splitlines()
+        if missing := [name for name in lacking if not name.startswith("/")]:
+            raise SandboxError(f"The sandbox has no {', '.join(missing)}. Use an image with at least BusyBox's tools.")
+        if own_processes and pid != "1":
+            raise SandboxError("The sandbox shares its processes with something else. Turn off the engine's `init`.")
+        return lacking
+
+    def _fill(self, *layers: tuple[Layer | None, str]) -> None:
+        for layer, folder in layers:
+            if layer:
+                with layer.open() as archive:
+                    self.put(archive, folder)
+        if self.spec.for_setup and self._backend.options.setup_network == "host":
+            variables, files = package_settings(self._run_folder)
+            self._env = variables | self._env
+            self.put(tar_of(files), self._run_folder)
+
+    def _enter(self) -> str:
+        folder = quote(self.workdir)
+        remake = f"{{ mkdir -p {folder} && cd {folder}; }}"
+        return f"export HOME={quote(self.home)}\ncd {folder} 2>/dev/null || {remake} || exit 126\n"
+
+    def _prelude(self, env: Mapping[str, str]) -> str:
+        return f"{self._enter()}{_exports(self._env)}{self.spec.profile}\n{_exports(env)}"
+
+    def _login(self) -> list[str]:
+        """The command line of an interactive shell."""
+        terminal = _exports({"TERM": os.environ.get("TERM", "xterm")})
+        return ["/bin/sh", "-c", f"{self._prelude({})}{terminal}exec {quote(self._program)} -i"]
+
+    def _run(
+        self, prelude: str, command: str, stdin: bytes, sink: Sink, overdue: Callable[[], float], note: Sink = len
+    ) -> tuple[int, bool, bool]:
+        """The exit status, whether we killed it, and whether memory ran out."""
+        run = quote(self._run_folder)
+        # Through a file, since an argument holds 128 kB at most and `pkill -f` would find the command itself there.
+        read = f"<{run}/command" if self._program.endswith("bash") else f"cat {run}/command"
+        launcher = f'echo $$ >{run}/pid; sc_text=$({read}); . {run}/prelude; eval "unset sc_text; $sc_text"'
+        arguments = join([prelude, command, launcher, f"{self._run_folder}/input" if stdin else "/dev/null"])
+        for is_retry in (False, True):
+            if stdin:
+                self._deliver(io.BytesIO(stdin), "sc_save", "take a command's input")
+            with self._talking() as shell:
+                answer, killed = shell.run(arguments, sink, overdue)
+            if answer != "unstarted" or is_retry:
+                break
+            self.end_processes()
+            note(_ENDED_ALL)
+        if not (numbers := re.fullmatch(r"(\d+) (\d+)", answer)):
+            self._failure = SandboxCrashed("A command left the sandbox unable to run anything more.")
+            raise self._failure
+        before, self._oom_kills = self._oom_kills, self._count_oom_kills(int(numbers[2]))
+        return int(numbers[1]), killed, self._oom_kills > before
+
+    def _deliver(self, payload: IO[bytes], receiver: str, purpose: str) -> None:
+        start = payload.tell()
+        size = payload.seek(0, os.SEEK_END) - start
+        payload.seek(start)
+        if not size:
+            return
+        status, complaint = self._call(f"sc_receive {size} {receiver}", payload)
+        if status != "0" and not _FOLDER_NOT_OURS.fullmatch(complaint):
+            raise SandboxError(f"The sandbox could not {purpose}: {complaint}")
+
+    def _call(self, line: str, payload: IO[bytes] | None = None) -> tuple[str, str]:
+        output = Ends(8000)
+        with self._talking() as shell:
+            return shell.call(line, output.write, payload), output.text()
+
+    def _check(self) -> None:
+        if self._closed:
+            raise SandboxError("The sandbox was closed.")
+        if self._failure:
+            raise self._failure
+
+    @contextlib.contextmanager
+    def _talking(self) -> Iterator[Shell]:
+        self._check()
+        assert self._shell
+        try:
+            yield self._shell
+        except Lost as lost:
+            self._check()
+            self._failure = self._diagnose(lost.silent)
+            self._check()
+        except BaseException:
+            self._failure = SandboxError("An earlier call to the sandbox was cut short.")
+            raise
+
+
+def _exports(variables: Mapping[str, str]) -> str:
+    for name in variables:
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+            raise SandboxError(f"`{name}` cannot be a variable's name in a sandbox. Use letters, digits and `_`.")
+    return "".join(f"export {name}={quote(value)}\n" for name, value in variables.items())
+
+
+def tar_of(entries: Mapping[str, bytes | None], uid: int = 0, gid: int = 0) -> IO[bytes]:
+    """An archive of small files, and of folders where the content is None."""
+    sink = io.BytesIO()
+    with tarfile.open(fileobj=sink, mode="w", encoding="utf-8") as archive:
+        for name, content in entries.items():
+            member = tarfile.TarInfo(name.lstrip("/"))
+            member.uid, member.gid, member.mtime, member.size = uid, gid, int(time.time()), len(content or b"")
+            if content is None:
+                member.type, member.mode = tarfile.DIRTYPE, 0o755
+            archive.addfile(member, io.BytesIO(content or b""))
+    sink.seek(0)
+    return sink

@@ -1,0 +1,248 @@
+"""A container per sandbox, on Docker or Podman, here or remote. Nothing of the host is mounted."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from dataclasses import replace
+from functools import cached_property
+from pathlib import PurePosixPath
+from shlex import quote
+from typing import Any
+
+import docker.errors
+
+from scorecard.errors import SandboxCrashed, SandboxError
+from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec, Stream
+from scorecard.sandbox.backend import BaseBackend, alone, is_large, key_of
+from scorecard.sandbox.control.interactive import converse
+from scorecard.sandbox.control.sandbox import HOSTS, MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox, tar_of
+from scorecard.sandbox.docker.engine import EngineStream, asking, connect
+from scorecard.sandbox.docker.images import REPOSITORY, Images
+from scorecard.sandbox.options import BackendOptions
+from scorecard.sandbox.owner import Owner, remove_orphaned_folders
+
+
+class DockerBackend(BaseBackend):
+    name = "docker"
+    uses_images = True
+    fixed_paths = True
+
+    def __init__(self, options: BackendOptions) -> None:
+        super().__init__(options)
+        self.api = connect()
+        self.images = Images(self.api)
+
+    def __str__(self) -> str:
+        return f"engine {self.info['ServerVersion']} on {self.fingerprint()}, {self.info['NCPU']} CPUs"
+
+    @cached_property
+    def info(self) -> dict[str, Any]:
+        with asking("describe itself"):
+            return dict(self.api.info())
+
+    def pull(self, image: str, progress: Progress) -> str:
+        return self.images.pull(image, progress)
+
+    def build(self, context: Layer, dockerfile: str, progress: Progress) -> str:
+        return self.images.build(context, dockerfile, progress, on_host_network=self.options.setup_network == "host")
+
+    def fingerprint(self) -> str:
+        return f"{self.info['OSType']} {self.info['Architecture']}"
+
+    def warnings(self, spec: SandboxSpec) -> list[str]:
+        limits = {"MemoryLimit": "memory", "PidsLimit": "processes", "CpuCfsQuota": "CPUs"}
+        found = []
+        if unenforced := [word for key, word in limits.items() if not self.enforces(key)]:
+            found.append(f"This engine cannot limit {', '.join(unenforced)}.")
+        if self.network_of(spec) == "default" and not self._has_bridge:
+            remedy = " Try --setup-network host." if spec.for_setup else ""
+            found.append(f"This engine has no bridge, so sandboxes that should have a network have none.{remedy}")
+        return found
+
+    def enforces(self, limit: str) -> bool:
+        # Podman reports too little about version 2 cgroups; with a driver for them, it enforces all three.
+        on_version_2 = self.info.get("CgroupVersion") == "2" and self.info.get("CgroupDriver") != "none"
+        return bool(self.info.get(limit)) or on_version_2
+
+    def network_of(self, spec: SandboxSpec) -> str:
+        if spec.for_setup and self.options.setup_network == "host":
+            return "host"
+        return "default" if spec.network or spec.for_setup else "none"
+
+    @cached_property
+    def _has_bridge(self) -> bool:
+        with asking("list its networks"):
+            return any(network["Driver"] in ("bridge", "nat") for network in self.api.networks())
+
+    def start(self, spec: SandboxSpec) -> Sandbox:
+        if is_large(spec.files, spec.home) and not spec.for_setup and (baked := self._bake(spec)):
+            spec = replace(spec, image=baked, files=None, home=None)
+        return super().start(spec)
+
+    def _bake(self, spec: SandboxSpec) -> str | None:
+        """An image that already holds the layers, so that a sandbox pays only for what it changes."""
+        key = key_of("bake", spec.image, spec.workdir, spec.files and spec.files.key, spec.home and spec.home.key)
+        name = f"{REPOSITORY}:{key}"
+        if found := self.images.find(name):
+            return found
+        with asking("keep a task's files as an image"):
+            if self.images.settings(spec.image or "").get("Volumes"):
+                return None  # what lands in a volume would be missing from the image
+            with alone(key):
+                if not self.images.find(name):
+                    model = DockerSandbox(self, replace(spec, tools=None, network=False))
+                    with contextlib.closing(self._boot(model)):
+                        self.api.commit(model.container, REPOSITORY, key, pause=False)
+        return self.images.find(name)
+
+    def _sandbox(self, spec: SandboxSpec) -> DockerSandbox:
+        return DockerSandbox(self, spec)
+
+    def remove_orphans(self) -> int:
+        remove_orphaned_folders()
+        with asking("list its containers"):
+            found = self.api.containers(all=True, filters={"label": f"scorecard.host={Owner.current().host}"})
+        return sum(self.remove(each["Id"]) for each in found if Owner.from_labels(each["Labels"]).is_dead())
+
+    def remove(self, container: str) -> bool:
+        with asking("remove a container"):
+            for pause in (0.1, 0.4, 1.5, 0):
+                try:
+                    self.api.remove_container(container, force=True, v=True)
+                    return True
+                except docker.errors.NotFound:
+                    break
+                except docker.errors.APIError:  # Podman may refuse one that is just exiting
+                    time.sleep(pause)
+        return False
+
+    def remove_caches(self) -> int:
+        return self.images.remove_all()
+
+    def close(self) -> None:
+        super().close()
+        self.api.close()
+
+
+class DockerSandbox(ShellSandbox):
+    _backend: DockerBackend
+
+    def __init__(self, backend: DockerBackend, spec: SandboxSpec) -> None:
+        super().__init__(backend, spec)
+        self._api = backend.api
+        self.container = f"scorecard-{os.urandom(8).hex()}"  # named first, so that a create cut short can be undone
+
+    def boot(self) -> None:
+        if not self.spec.image:
+            raise SandboxError("The docker backend needs an image. Set `image`, or pass --image.")
+        with asking("start a container"):
+            self._api.create_container_from_config(self._config(self.spec.image), self.container)
+            streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+            self._connect(EngineStream(self._api.attach_socket(self.container, streams)))
+            self._api.start(self.container)
+            self._call(f"[ -s /etc/hosts ] || printf %s {quote(HOSTS)} >/etc/hosts; sc_say 0")
+            if unwritable := self._survey():
+                self._hand_over(unwritable)
+        self._fill((self.spec.files, self.workdir), (self.spec.home, self.home))
+
+    def remove(self) -> None:
+        self._backend.remove(self.container)
+
+    def _config(self, image: str) -> dict[str, Any]:
+        backend, spec = self._backend, self.spec
+        is_root = backend.images.settings(image).get("User", "").partition(":")[0] in ("", "0", "root")
+        host: dict[str, Any] = {
+            "NetworkMode": backend.network_of(spec),
+            "Init": False,
+            "LogConfig": {"Type": "none"},
+            "Tmpfs": {RUN_FOLDER: "mode=1777"},
+            "Binds": [f"{backend.images.tools_volume(spec.tools, image)}:{TOOLS}:ro"] if spec.tools else [],
+        }
+        if host["NetworkMode"] == "none":
+            host["ExtraHosts"] = ["sandbox:127.0.0.1"]  # many programs look up their own host's name
+        if backend.enforces("MemoryLimit"):
+            host |= {"Memory": spec.memory, "MemorySwap": spec.memory}
+        if backend.enforces("PidsLimit"):
+            host["PidsLimit"] = MAX_PROCESSES
+        if backend.enforces("CpuCfsQuota") and spec.cpus < backend.info["NCPU"]:
+            host["NanoCpus"] = int(spec.cpus * 1e9)
+        return {
+            "Image": image,
+            "Entrypoint": ["/bin/sh"],
+            "Cmd": ["-s"],
+            "Hostname": "" if host["NetworkMode"] == "host" else "sandbox",
+            # This skips the engine's network set-up, which is most of a start, and leaves /etc/hosts for root to write.
+            "NetworkDisabled": host["NetworkMode"] == "none" and is_root,
+            "Healthcheck": {"Test": ["NONE"]},
+            "Labels": Owner.current().labels,
+            # When the runner dies, the shell's input ends, and the container with it.
+            **dict.fromkeys(("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout", "AttachStderr"), True),
+            "HostConfig": host,
+        }
+
+    def _hand_over(self, folders: list[str]) -> None:
+        """Give the image's USER the folders that it cannot write."""
+        uid, gid = map(int, self._call('sc_say "$(id -u) $(id -g)"')[0].split())
+        entries = dict.fromkeys(str(PurePosixPath(folder)) for folder in folders)
+        self._api.put_archive(self.container, "/", tar_of(entries, uid, gid))
+        if still := self._survey():
+            raise SandboxError(f"The image's user cannot write {', '.join(still)}. Make it writable in the image.")
+
+    def _execute(self, command: list[str], *, tty: bool = False, user: str = "") -> tuple[str, Stream]:
+        with asking("start a process"):
+            process = self._api.exec_create(self.container, command, stdin=True, tty=tty, user=user)["Id"]
+            return process, EngineStream(self._api.exec_start(process, tty=tty, socket=True), framed=not tty)
+
+    def _open_stream(self, script: str) -> Stream:
+        # It waits for a line, since output that came with the HTTP headers would be lost in the client's buffer.
+        _, stream = self._execute([self._program, "-c", f"read -r _\n{script}"])
+        stream.send(b"\n")
+        return stream
+
+    def _end_as_root(self) -> None:
+        _, stream = self._execute(["/bin/sh", "-c", "kill -9 -1"], user="0")
+        with contextlib.closing(stream):
+            stream.receive()
+        if self._call("sc_end")[0] != "0":
+            super()._end_as_root()
+
+    def interact(self) -> int:
+        self._check()
+        process, stream = self._execute(self._login(), tty=True)
+
+        def resize(rows: int, columns: int) -> None:
+            with contextlib.suppress(docker.errors.APIError):
+                self._api.exec_resize(process, height=rows, width=columns)
+
+        converse(stream, resize)
+        with asking("report how the shell ended"):
+            return int(self._api.exec_inspect(process)["ExitCode"] or 0)
+
+    def _diagnose(self, silent: bool) -> SandboxError:
+        try:
+            state = self._state(wait_for_exit=not silent)
+        except SandboxError as error:
+            return error
+        if not state or state["Status"] in ("removing", "dead"):
+            return SandboxError("The container was removed from outside.")
+        if state["Status"] == "paused":
+            return SandboxError("The container was paused from outside.")
+        if state["Running"]:
+            if silent:
+                return SandboxCrashed("A command stopped the sandbox from answering.")
+            return SandboxError("The connection to the container was lost.")
+        if state["OOMKilled"] and not self._oom_kills:  # the flag stays up after a command that merely lost a process
+            return SandboxCrashed("The sandbox ran out of memory and died.")
+        return self._explain_exit(state["ExitCode"])
+
+    def _state(self, *, wait_for_exit: bool) -> dict[str, Any]:
+        with asking("say what became of the container"), contextlib.suppress(docker.errors.NotFound):
+            for _ in range(30):
+                state: dict[str, Any] = self._api.inspect_container(self.container)["State"]
+                if not (wait_for_exit and state["Running"]):
+                    break
+                time.sleep(0.1)
+            return state
+        return {}

@@ -1,0 +1,1 @@
+"""The backends whose sandboxes are child processes: `bubblewrap` and `local`."""

@@ -1,0 +1,175 @@
+"""What `bubblewrap` and `local` share: sandboxes that are child processes, with folders on this machine."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import termios
+from abc import abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+from shlex import join
+
+from scorecard.errors import SandboxError, UsageError
+from scorecard.protocols import Layer, Progress, SandboxSpec, Stream, chunks
+from scorecard.sandbox.backend import BaseBackend, alone, key_of
+from scorecard.sandbox.control.interactive import converse
+from scorecard.sandbox.control.sandbox import ShellSandbox
+from scorecard.sandbox.control.streams import PipeStream, SocketStream
+from scorecard.sandbox.host.programs import Toolchains, find_toolchains
+from scorecard.sandbox.options import BackendOptions
+from scorecard.sandbox.owner import remove_folder, remove_orphaned_folders
+from scorecard.util.caches import cache_folder
+
+_INHERITED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
+
+
+class HostBackend(BaseBackend):
+    uses_images = False
+
+    def __init__(self, options: BackendOptions) -> None:
+        super().__init__(options)
+        # The signal for a parent's death comes when the starting *thread* ends, so one lasting thread starts all.
+        self.launcher = ThreadPoolExecutor(1, "sandbox-launcher")
+
+    @cached_property
+    def toolchains(self) -> Toolchains:
+        return find_toolchains()
+
+    def pull(self, image: str, progress: Progress) -> str:
+        raise UsageError(f"The {self.name} backend cannot run the image {image}. Use --backend docker.")
+
+    def build(self, context: Layer, dockerfile: str, progress: Progress) -> str:
+        raise UsageError(f"The {self.name} backend cannot build {dockerfile}. Use --backend docker.")
+
+    def fingerprint(self) -> str:
+        return self.toolchains.fingerprint()
+
+    def remove_orphans(self) -> int:
+        return remove_orphaned_folders()
+
+    def remove_caches(self) -> int:
+        layers = list(cache_folder("unpacked").glob("*"))
+        for layer in layers:
+            remove_folder(layer)
+        return len(layers)
+
+    def close(self) -> None:
+        super().close()
+        self.launcher.shutdown()
+
+
+class HostSandbox(ShellSandbox):
+    _backend: HostBackend
+
+    def __init__(self, backend: HostBackend, spec: SandboxSpec) -> None:
+        super().__init__(backend, spec)
+        self._root = backend.folder / os.urandom(6).hex()
+        self._pipes_inside = str(self._root / "pipes")
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @abstractmethod
+    def _wrap(self, command: Sequence[str], *, on_terminal: bool = False) -> list[str]:
+        """The command line that runs a command in this sandbox's folders."""
+
+    def _environment(self) -> dict[str, str]:
+        return self._backend.toolchains.environment()
+
+    def _make_folders(self, *names: str) -> None:
+        for name in ("work", "home", "tools", "tmp", "pipes", *names):
+            (self._root / name).mkdir(parents=True)
+
+    def _launch(self) -> None:
+        ours, theirs = socket.socketpair()
+        self._connect(SocketStream(ours))
+        with theirs:
+            self._process = self._popen(self._wrap(["/bin/sh"]), theirs.fileno())
+
+    def _popen(self, command: list[str], descriptor: int) -> subprocess.Popen[bytes]:
+        environment = self._environment()
+        # `nohup` and `&` leave signals ignored. A task's tests would inherit that, and no shell can undo it.
+        ignored = [each for each in _INHERITED_SIGNALS if signal.getsignal(each) is signal.SIG_IGN]
+        return self._backend.launcher.submit(
+            lambda: subprocess.Popen(
+                command,
+                stdin=descriptor,
+                stdout=descriptor,
+                stderr=descriptor,
+                cwd="/",
+                env=environment,
+                start_new_session=True,  # Ctrl-C is for the runner, which then closes its sandboxes
+                preexec_fn=partial(_heed, ignored) if ignored else None,
+            )
+        ).result()
+
+    def _exit_status(self, patience: float) -> int | None:
+        try:
+            return self._process.wait(patience) if self._process else None
+        except subprocess.TimeoutExpired:
+            return None
+
+    def _open_stream(self, script: str) -> Stream:
+        names = [f"{len(self._streams)}.{end}" for end in ("in", "out")]
+        inward, outward = (self._root / "pipes" / name for name in names)
+        os.mkfifo(inward)
+        os.mkfifo(outward)
+        stand_in = os.open(inward, os.O_RDONLY | os.O_NONBLOCK)  # a pipe opens for writing only while it has a reader
+        try:
+            stream = PipeStream(os.open(outward, os.O_RDONLY | os.O_NONBLOCK), os.open(inward, os.O_WRONLY))
+            self._streams.append(stream)
+            status, _ = self._call("sc_spawn " + join([script, *(f"{self._pipes_inside}/{name}" for name in names)]))
+        finally:
+            os.close(stand_in)
+        if status != "0":
+            raise SandboxError("The sandbox could not start another process.")
+        return stream
+
+    def interact(self) -> int:
+        self._check()
+        ours, theirs = os.openpty()
+        # A session's leader takes the first terminal that it opens by name as its own.
+        claim = ["/bin/sh", "-c", 'exec "$@" <>"$0"', os.ttyname(theirs)]
+        process = self._popen([*claim, *self._wrap(self._login(), on_terminal=True)], theirs)
+        os.close(theirs)
+        converse(PipeStream(ours, os.dup(ours)), lambda rows, columns: termios.tcsetwinsize(ours, (rows, columns)))
+        return process.wait()
+
+
+def _heed(signals: Sequence[int]) -> None:
+    for number in signals:
+        signal.signal(number, signal.SIG_DFL)
+
+
+def unpacked(layer: Layer) -> Path:
+    """A folder in the cache with the layer's files, made once."""
+    folder = cache_folder("unpacked") / key_of(layer.key)
+    if folder.exists():
+        return folder
+    with alone(folder.name):
+        if not folder.exists():
+            unfinished = folder.with_suffix(".partial")
+            remove_folder(unfinished)
+            unfinished.mkdir(parents=True)
+            _extract(layer, unfinished)
+            unfinished.rename(folder)
+    return folder
+
+
+def _extract(layer: Layer, folder: Path) -> None:
+    command = [shutil.which("tar") or "tar", "-xopf", "-"]
+    with layer.open() as archive, tempfile.TemporaryFile() as complaints:
+        try:
+            with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=complaints, cwd=folder, env={}) as tar:
+                assert tar.stdin
+                tar.stdin.writelines(chunks(archive))
+        except BrokenPipeError:
+            pass  # tar stops reading at the archive's end mark, or at an error that its status shows
+        if tar.wait():
+            complaints.seek(0)
+            raise SandboxError(f"Could not unpack into {folder}: {complaints.read(2000).decode('utf-8', 'replace')}")

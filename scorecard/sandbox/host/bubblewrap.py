@@ -1,0 +1,200 @@
+"""Linux namespaces without a daemon: one long-lived bwrap per sandbox, over the host's toolchains, read-only."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+import scorecard
+from scorecard.errors import SandboxCrashed, SandboxError, UsageError
+from scorecard.protocols import Layer, SandboxSpec
+from scorecard.sandbox.backend import is_large
+from scorecard.sandbox.control.sandbox import HOSTS, OWN_FOLDER, RUN_FOLDER, SPARE_HOME, TOOLS
+from scorecard.sandbox.host.backend import HostBackend, HostSandbox, unpacked
+from scorecard.sandbox.host.cgroups import Cgroups, oom_kills
+from scorecard.sandbox.host.programs import SYSTEM_FOLDERS, is_under
+from scorecard.sandbox.options import BackendOptions
+from scorecard.sandbox.owner import remove_folder
+from scorecard.util.caches import cache_folder
+
+_ISOLATE = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--hostname", "sandbox")
+_TRY = (*_ISOLATE, "--ro-bind", "/", "/", "--proc", "/proc")
+# Root may write these even without capabilities, and bwrap does not always cover them.
+_KERNEL_SETTINGS = ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs")
+# The rest of /etc is left out, since it holds keys and passwords.
+_FROM_ETC = (
+    *("alternatives", "ld.so.cache", "os-release", "protocols", "services", "mime.types", "fonts", "java*", "perl"),
+    *("python3*", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted", "crypto-policies"),
+    *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "maven/m2.conf", "maven/logging"),
+)
+
+
+class BubblewrapBackend(HostBackend):
+    name = "bubblewrap"
+    fixed_paths = True
+
+    def __init__(self, options: BackendOptions) -> None:
+        super().__init__(options)
+        if sys.platform != "linux":
+            raise UsageError("The bubblewrap backend needs Linux. Install Docker or Podman, and use --backend docker.")
+        if not (program := shutil.which("bwrap")):
+            raise UsageError("bubblewrap is not installed. Install it, as with `sudo apt install bubblewrap`.")
+        self.program = program
+        if complaint := self._trial():
+            raise UsageError(
+                f"bubblewrap cannot make a sandbox here: {complaint}\nIt needs unprivileged user namespaces, which "
+                "containers and Ubuntu's AppArmor settings often forbid. Allow them for bwrap, or use --backend docker."
+            )
+        self.cgroups = Cgroups()
+        self.view = cache(self._view)
+
+    def __str__(self) -> str:
+        return self.program
+
+    def warnings(self, spec: SandboxSpec) -> list[str]:
+        if unenforced := self.cgroups.unenforced():
+            return [f"No cgroup can be made here, so bubblewrap does not limit {', '.join(unenforced)}."]
+        return []
+
+    def remove_orphans(self) -> int:
+        self.cgroups.remove_orphans()
+        return super().remove_orphans()
+
+    def _sandbox(self, spec: SandboxSpec) -> BubblewrapSandbox:
+        return BubblewrapSandbox(self, spec)
+
+    def _trial(self, *arguments: str) -> str:
+        done = subprocess.run([self.program, *_TRY, *arguments, "/bin/sh", "-c", ":"], capture_output=True, check=False)
+        return (done.stderr.decode("utf-8", "replace").strip() or "it failed") if done.returncode else ""
+
+    @cached_property
+    def has_overlays(self) -> bool:
+        """They need bubblewrap 0.11, Linux 5.11 and a disk that supports them."""
+        trial = self.folder / os.urandom(6).hex()
+        lower, upper, work = (trial / name for name in ("lower", "upper", "work"))
+        for folder in (lower / "folder", upper, work):
+            folder.mkdir(parents=True)
+        overlay = ("--overlay-src", str(lower), "--overlay", str(upper), str(work), str(lower))
+        # Making a folder again after removing it is what needs extended attributes.
+        complaint = self._trial(*overlay, "/bin/sh", "-ec", 'rmdir "$0"; mkdir "$0"', str(lower / "folder"))
+        remove_folder(trial)
+        return not complaint
+
+    @cached_property
+    def _shown(self) -> list[Path]:
+        etc = [path for pattern in _FROM_ETC for path in Path("/etc").glob(pattern)]
+        return [path for path in (*SYSTEM_FOLDERS, *etc, *sorted(self.toolchains.shown)) if path.exists()]
+
+    def _view(self, workdir: str) -> list[str]:
+        """The host's part of a sandbox. Where a shown and a hidden folder nest, the inner one decides."""
+        taken = (Path(workdir), Path(OWN_FOLDER))
+        own = (Path(scorecard.__file__).parent, cache_folder(), Path.home(), self.folder.parent)
+        hidden = {path.resolve() for path in (*self.options.hidden_paths, *own, *self.toolchains.secrets)}
+        steps: dict[Path, list[str]] = {}
+        for path in self._shown:
+            if is_under(path, taken):
+                continue
+            if path in SYSTEM_FOLDERS and path.is_symlink() and is_under(path.resolve(), (Path("/usr"),)):
+                steps[path] = ["--symlink", os.readlink(path)]
+                continue
+            real = path.resolve()
+            steps[path] = ["--ro-bind", str(real)]
+            for secret in hidden:
+                if secret.is_relative_to(real) and secret.exists():
+                    mask = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", str(self._empty_file)]
+                    steps[path / secret.relative_to(real)] = mask
+        for link, target in self.toolchains.links.items():
+            if not is_under(link, (*taken, *self._shown)):
+                steps[link] = ["--symlink", str(target)]
+        return [word for path in sorted(steps) for word in (*steps[path], str(path))]
+
+    @cached_property
+    def _empty_file(self) -> Path:
+        (file := self.folder / ".empty").touch()
+        return file
+
+
+class BubblewrapSandbox(HostSandbox):
+    _backend: BubblewrapBackend
+    _oom_file: Path | None = None
+
+    def boot(self) -> None:
+        self.home, self._pipes_inside = SPARE_HOME, f"{OWN_FOLDER}/pipes"
+        self._make_folders("etc")
+        self._to_send: list[tuple[Layer | None, str]] = []
+        self._mounts = [
+            *("--proc", "/proc", "--dev", "/dev", "--bind", str(self._root / "tmp"), "/tmp", "--dir", "/var/tmp"),
+            *(word for path in _KERNEL_SETTINGS if not os.getuid() for word in ("--ro-bind-try", path, path)),
+            *self._identity(),
+            *self._backend.view(self.workdir),
+            *("--tmpfs", RUN_FOLDER, "--ro-bind", str(self._root / "pipes"), self._pipes_inside),
+            *self._writable("work", self.spec.files, self.workdir),
+            *self._writable("home", self.spec.home, self.home),
+        ]
+        if self.spec.tools:
+            self._mounts += ["--ro-bind", str(unpacked(self.spec.tools)), TOOLS]
+        else:
+            self._mounts += self._writable("tools", None, TOOLS)
+        self._limits = self._backend.cgroups.create(self._root.name, self.spec)
+        self._launch()
+        self._survey()
+        assert self._process
+        self._oom_file = self._backend.cgroups.oom_file(self._process.pid)
+        self._fill(*self._to_send)
+
+    def remove(self) -> None:
+        if self._process and self._exit_status(1) is None:
+            self._process.kill()
+            self._process.wait()
+        self._backend.cgroups.remove(self._root.name)
+        remove_folder(self._root)
+
+    def _writable(self, name: str, layer: Layer | None, place: str) -> list[str]:
+        folder = self._root / name
+        if layer and is_large(layer) and self._backend.has_overlays:
+            (scratch := self._root / f"{name}.overlay").mkdir()
+            return ["--overlay-src", str(unpacked(layer)), "--overlay", str(folder), str(scratch), place]
+        self._to_send.append((layer, place))
+        return ["--bind", str(folder), place]
+
+    def _identity(self) -> list[str]:
+        """An /etc that names only this sandbox and its user."""
+        user = "sandbox" if os.getuid() else "root"
+        files = {
+            "passwd": f"{user}:x:{os.getuid()}:{os.getgid()}::{self.home}:/bin/sh\n",
+            "group": f"{user}:x:{os.getgid()}:\n",
+            "hosts": HOSTS,
+            "nsswitch.conf": "hosts: files dns\n",
+        }
+        for name in ("hosts", "resolv.conf") if self._has_network else ():
+            if (host_file := Path("/etc", name)).exists():
+                files[name] = files.get(name, "") + host_file.read_text(encoding="utf-8", errors="replace")
+        for name, text in files.items():
+            (self._root / "etc" / name).write_text(text, encoding="utf-8")
+        return ["--bind", str(self._root / "etc"), "/etc"]
+
+    @property
+    def _has_network(self) -> bool:
+        return self.spec.network or self.spec.for_setup
+
+    def _wrap(self, command: Sequence[str], *, on_terminal: bool = False) -> list[str]:
+        network = ["--share-net"] if self._has_network else []
+        role = [] if on_terminal else ["--as-pid-1"]
+        clean = ["--unsetenv", "XDG_RUNTIME_DIR", "--unsetenv", "INVOCATION_ID", "--chdir", "/"]  # systemd-run's
+        return [*self._limits, self._backend.program, *_ISOLATE, *network, *role, *clean, *self._mounts, *command]
+
+    def _count_oom_kills(self, seen_inside: int) -> int:
+        return oom_kills(self._oom_file)
+
+    def _diagnose(self, silent: bool) -> SandboxError:
+        status = self._exit_status(0 if silent else 5)
+        if status is None:
+            return SandboxCrashed("A command stopped the sandbox from answering.")
+        if oom_kills(self._oom_file) > self._oom_kills:
+            return SandboxCrashed("The sandbox ran out of memory and died.")
+        return self._explain_exit(status)

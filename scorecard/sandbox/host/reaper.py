@@ -1,0 +1,66 @@
+"""Runs a `local` sandbox's shell, adopts whatever detaches from it, and kills all of it when the shell ends.
+
+It runs as a script, so it imports only the standard library. Usage: reaper.py COMMAND...
+"""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+
+MARKER = "SCORECARD_SANDBOX"
+_SET_CHILD_SUBREAPER = 36
+
+
+def family(ancestor: int, marker: str) -> set[int]:
+    """A process's live descendants. Where orphans cannot be adopted, the marker in their environment finds them."""
+    parents, found = {}, {ancestor}
+    if sys.platform == "linux":
+        for name in filter(str.isdecimal, os.listdir("/proc")):
+            with contextlib.suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
+                state, parent = file.read().rpartition(b")")[2].split()[:2]
+                if state != b"Z":
+                    parents[int(name)] = int(parent)
+    else:
+        with os.popen(f"exec env -u {MARKER} ps -axEww -o pid=,ppid=,state=,command=") as listing:
+            for line in listing:
+                pid, parent, state, command = line.split(None, 3)
+                if not state.startswith("Z") and not command.startswith("ps -axEww"):
+                    parents[int(pid)] = int(parent)
+                    found |= {int(pid)} if f"{MARKER}={marker}" in command else set()
+    while more := {pid for pid, parent in parents.items() if parent in found} - found:
+        found |= more
+    return found - {ancestor}
+
+
+def kill_family(ancestor: int, marker: str, spared: int = 0) -> bool:
+    """Whether all are dead."""
+    for _ in range(500):
+        if not (alive := family(ancestor, marker) - {spared}):
+            return True
+        for pid in alive:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+        time.sleep(0.005)
+    return False
+
+
+def main() -> int:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    shell = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
+    os.closerange(0, 3)
+    signal.signal(signal.SIGTERM, lambda *_: os.kill(shell, signal.SIGKILL))
+    while (ended := os.wait())[0] != shell:
+        pass
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    kill_family(os.getpid(), os.environ[MARKER])
+    status = os.waitstatus_to_exitcode(ended[1])
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Reads what test runners report."""

@@ -1,0 +1,3 @@
+from support.gateway_fixtures import docker, keys_and_short_waits, local, sandbox
+
+__all__ = ["docker", "keys_and_short_waits", "local", "sandbox"]
