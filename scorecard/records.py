@@ -42,7 +42,7 @@ Changes = Mapping[str, Entry | None]  # None is a deletion
 
 @dataclass(frozen=True)
 class Answer:
-    """A task's solution or wrong answer. `ref` is a stored tree for a `folder`; bytes for `patch`, `script`, `text`."""
+    """A task's right or wrong answer. `ref` is a stored tree for a `folder`; bytes for `patch`, `script`, `text`."""
 
     name: str
     kind: str
@@ -55,6 +55,14 @@ class Build:
 
     dockerfile: str
     context: str
+
+
+@dataclass(frozen=True)
+class NamedTests:
+    """The ids of the tests that an answer has to fix, and of those that it has to keep passing."""
+
+    fix: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +78,15 @@ class Task:
     verify: str = "manual"
     guard: str | None = None
     hidden: str | None = None
+    junit: str | None = None  # a glob of the reports that the checks write
+    tests: NamedTests | None = None  # from the `tests` file; they alone decide
     protect: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     regression_test: str | None = None
     read_only: bool = False
     rubric: str | None = None  # its text; a manual task with None has the built-in one
     solution: Answer | None = None
+    right: tuple[Answer, ...] = ()
     wrong: tuple[Answer, ...] = ()
     image: str | None = None  # as written, like `setup`: the defaults are in the Environment
     dockerfile: Build | None = None
@@ -93,6 +104,7 @@ class Task:
     budget: float | None = None
     stimulus: str | None = None
     grading: str | None = None
+    exemptions: str | None = None  # the third digest: of the protected paths that the solution changes
 
     @property
     def manual(self) -> bool:
@@ -164,10 +176,30 @@ class ModelSettings:
 
 
 @dataclass(frozen=True)
+class NamedResults:
+    """How the tests to fix and to keep fared. `failed` has those that were missed, the ones to fix first."""
+
+    fixed: int
+    to_fix: int
+    kept: int
+    to_keep: int
+    failed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Verdict:
+    """An outcome, and why.
+
+    `test_messages` says why the first of `tests.failed` were missed, by id. `build_error` is the telling line when
+    the code did not build or load.
+    """
+
     outcome: str
     reason: str | None = None
     explanation: str = ""
+    tests: NamedResults | None = None
+    test_messages: dict[str, str] | None = field(default=None, hash=False)
+    build_error: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +215,10 @@ class Verification:
     task: str | None = None
     log: str | None = None
     new_rubric: bool = False  # so that earlier grades are by another one
+    exemptions: str | None = None
+    tests: NamedResults | None = None  # these three are as in Verdict
+    test_messages: dict[str, str] | None = field(default=None, hash=False)
+    build_error: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -242,6 +278,10 @@ class Attempt:
     partial: bool = False
     stimulus: str | None = None
     grading: str | None = None
+    exemptions: str | None = None
+    tests: NamedResults | None = None  # these three are as in Verdict
+    test_messages: dict[str, str] | None = None
+    build_error: str | None = None
     own_check_passed: bool = False  # the agent's own last run of `verify` passed
     warnings: tuple[str, ...] = ()
     imported: bool = False
@@ -285,7 +325,7 @@ class Run:
     prices: dict[str, Json] = field(default_factory=dict)
     tasks: tuple[Task, ...] = ()
     environments: dict[str, Environment] = field(default_factory=dict)  # by task id
-    marks: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by task id: `unproven`, `self-graded`
+    marks: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by task id, such as `unproven`
     imported: bool = False
     planned_attempts: int | None = None  # set where the grid is ragged, as in imported rows
 

@@ -163,7 +163,7 @@ def _verdict_objects(archive: Archive, verdict: Json) -> dict[str, str]:
 
 
 def _task_objects(archive: Archive, task: Task) -> dict[str, str]:
-    answers = [answer for answer in (task.solution, *task.wrong) if answer]
+    answers = [answer for answer in (task.solution, *task.right, *task.wrong) if answer]
     trees = {"source": task.source, "hidden files": task.hidden, "build": task.dockerfile and task.dockerfile.context}
     trees |= {answer.name: answer.ref for answer in answers if answer.kind == "folder"}
     needed = {answer.ref: f"{task.id}: {answer.name}" for answer in answers}

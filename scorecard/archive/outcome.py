@@ -29,6 +29,8 @@ def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
     if verifications:
         last = verifications[-1]
         now = replace(now, outcome=last.outcome, reason=last.reason, explanation=last.explanation, grading=last.grading)
+        now = replace(now, tests=last.tests, test_messages=last.test_messages, build_error=last.build_error)
+        now = replace(now, exemptions=last.exemptions)
     grade = deciding_grade(now)
     if grade is None:
         return now

@@ -124,6 +124,10 @@ def _record(assignment: Assignment, verdict: Verdict) -> Attempt:
         partial=spend.partial,
         stimulus=task.stimulus,
         grading=task.grading,
+        exemptions=task.exemptions,
+        tests=verdict.tests,
+        test_messages=verdict.test_messages,
+        build_error=verdict.build_error,
         own_check_passed=not task.manual and _own_check_passed(assignment.archive.events(assignment.id), task.verify),
         warnings=(*assignment.warnings, *totals.warnings),
     )

@@ -125,5 +125,6 @@ def _describe_task(task: Task, store: Store, image: str | None, uses_images: boo
         "budget": budget or task.budget,
         "rubric": None if not task.needs_grade else "its own" if task.rubric else "built-in",
         "solution": task.solution and task.solution.name,
+        "right": [answer.name for answer in task.right],
         "wrong": [answer.name for answer in task.wrong],
     }

@@ -124,5 +124,9 @@ def _verify(archive: Archive, attempt: Attempt, proven: Proven, result: Reverifi
         task=archive.store.put(codec.dumps({"schema": SCHEMA, **codec.plain(task)}).encode()),
         log=archive.store.put(trial.verifier.log.encode("utf-8", "backslashreplace")),
         new_rubric=task.rubric != archive.task_of(attempt).rubric,
+        exemptions=task.exemptions,
+        tests=trial.verdict.tests,
+        test_messages=trial.verdict.test_messages,
+        build_error=trial.verdict.build_error,
     )
     result.pairs.append((attempt, add_verdict(archive, attempt, verification)))

@@ -24,7 +24,7 @@ _KEYS = {
         *("prompt", "image", "setup", "workdir", "network", "env"),
         *("memory", "cpus", "timeout", "command_timeout", "max_steps", "budget"),
     ),
-    "grading": ("verify", "guard", "regression_test", "protect", "read_only", "verify_in", "verify_timeout"),
+    "grading": ("verify", "guard", "regression_test", "protect", "read_only", "verify_in", "verify_timeout", "junit"),
 }
 
 
@@ -45,6 +45,8 @@ def seal(spec: TaskSpec, store: Store) -> Task:
             "dockerfile": _build(spec.dockerfile, spec, store) if spec.dockerfile else None,
             "rubric": spec.rubric,
             "solution": _answer(spec.solution, overlay_ignore, store) if spec.solution else None,
+            "tests": spec.tests,
+            "right": tuple(_answer(each, overlay_ignore, store) for each in spec.right),
             "wrong": tuple(_answer(each, overlay_ignore, store) for each in spec.wrong),
         }
     except OSError as error:
@@ -75,6 +77,8 @@ def parts_of(spec: TaskSpec, task: Task, trees: dict[str, dict[str, Entry]]) -> 
         parts["stimulus"]["dockerfile name"] = _hash(task.dockerfile.dockerfile)
     if task.rubric is not None:
         parts["grading"]["rubric"] = _hash(task.rubric)
+    if task.tests:
+        parts["grading"]["tests"] = _hash([task.tests.fix, task.tests.keep])
     return parts
 
 

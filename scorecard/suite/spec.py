@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from scorecard.records import Json
+from scorecard.records import Json, NamedTests
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class TaskSpec:
     dockerfile: Path | None = None
     rubric: str | None = None
     solution: AnswerSpec | None = None
+    tests: NamedTests | None = None
+    right: tuple[AnswerSpec, ...] = ()
     wrong: tuple[AnswerSpec, ...] = ()
     private: frozenset[Path] = frozenset()  # the suite's own files and folders, which no source may hold
 

@@ -12,15 +12,16 @@ from typing import Any
 
 from scorecard.errors import SuiteError
 from scorecard.files import tree
-from scorecard.records import Json
+from scorecard.records import Json, NamedTests
 from scorecard.suite.document import Document, Place, read_text, shown
+from scorecard.suite.named_tests import read_named_tests
 from scorecard.suite.rubric import read_rubric
 from scorecard.suite.spec import AnswerSpec, TaskSpec
 from scorecard.util.text import nearest
 
 RESERVED_IDS = ("run.json", "notes.md")  # a task's folder stands beside these in a run's
 _RIVALS = {"sandbox": "files", "files": "sandbox", "image": "dockerfile", "dockerfile": "image"}
-_MATERIAL = ("sandbox", "files", "hidden", "dockerfile", "rubric", "solution", "wrong")
+_MATERIAL = ("sandbox", "files", "hidden", "dockerfile", "rubric", "tests", "solution", "right", "wrong")
 _ANSWER_KINDS = {".patch": "patch", ".diff": "patch", ".sh": "script"}
 _NOT_AN_ANSWER = re.compile(r"^\.|^readme|^thumbs\.db$|^__pycache__$|(~|\.orig|\.rej|\.bak)$", re.IGNORECASE)
 
@@ -78,9 +79,10 @@ def build_task(keys: dict[str, Written], document: Document, place: Place, homes
     material = _Material(keys, next((each for each in folders if os.path.isdir(each)), None), settings, homes)
     try:
         rubric = material.rubric()
-        solution, wrong = material.answers(written_answers=material.manual or rubric is not None)
+        solution, right, wrong = material.answers(written_answers=material.manual or rubric is not None)
+        tests = material.tests()
     except SuiteError as error:
-        rubric, solution, wrong = None, None, ()
+        rubric, tests, solution, right, wrong = None, None, None, (), ()
         for problem in error.problems:
             document.complain(place, problem)
     spec = TaskSpec(
@@ -94,6 +96,8 @@ def build_task(keys: dict[str, Written], document: Document, place: Place, homes
         dockerfile=material.dockerfile(),
         rubric=rubric,
         solution=solution,
+        tests=tests,
+        right=right,
         wrong=wrong,
     )
     return spec if name else None
@@ -117,6 +121,8 @@ def read_settings(keys: dict[str, Written]) -> Json:
             settings[key] = "manual"
         elif key == "workdir":
             settings[key] = value.rstrip("/")
+        elif key == "junit":
+            settings[key] = value.strip().replace("\\", "/").removeprefix("./")
         elif key == "area":
             settings[key] = value.strip()
     if settings.get("memory", 1 << 30) < 6 << 20:
@@ -203,7 +209,21 @@ class _Material:
         read_rubric(text, shown(path))
         return text
 
-    def answers(self, written_answers: bool) -> tuple[AnswerSpec | None, tuple[AnswerSpec, ...]]:
+    def tests(self) -> NamedTests | None:
+        """The tests that the task's `tests` file names, if it has one."""
+        if "tests" in self.keys:
+            path = self.path("tests", "file")
+        else:
+            usual = [name for name in _names(self.folder) if name in ("tests.yml", "tests.yaml")]
+            path = self.folder / usual[-1] if self.folder and usual else None
+        if path and self.manual:
+            raise SuiteError(f"{shown(path)} names tests, but `verify` is `manual` and runs none.")
+        return read_named_tests(path) if path else None
+
+    def answers(
+        self, written_answers: bool
+    ) -> tuple[AnswerSpec | None, tuple[AnswerSpec, ...], tuple[AnswerSpec, ...]]:
+        """The solution, the other right answers and the wrong ones."""
         if "solution" in self.keys:
             solutions = self._named("solution", written_answers)
         else:
@@ -213,13 +233,14 @@ class _Material:
                 names = " and ".join(each.name for each in solutions)
                 raise SuiteError(f"{names} could each be the solution. Keep one, or name it with `solution`.")
         wrong = self._named("wrong", written_answers) if "wrong" in self.keys else _answers_in(self.found("wrong"))
-        for answer in (*solutions, *wrong):
+        right = self._named("right", written_answers) if "right" in self.keys else _answers_in(self.found("right"))
+        for answer in (*solutions, *right, *wrong):
             if answer.kind == "text" and not written_answers:
                 raise SuiteError(
                     f"the answer {answer.name} is a text, which `verify` cannot judge. "
                     "Give a folder, a .patch, a .diff or a .sh file."
                 )
-        return next(iter(solutions), None), tuple(wrong)
+        return next(iter(solutions), None), tuple(right), tuple(wrong)
 
     def _named(self, key: str, written_answers: bool) -> list[AnswerSpec]:
         answers = []

@@ -78,7 +78,7 @@ def prove_all(preparer: Preparer, tasks: Sequence[Task], jobs: int, progress: Pr
 
 
 def prove(start: Start, progress: Progress = lambda message: None, *, use_cache: bool = True) -> Proven:
-    task = replace(start.task, title=None, wrong=())
+    task = replace(start.task, title=None, right=(), wrong=())
     path = cache_folder("proofs") / f"{cache_key(__version__, start.key, task)}.json"
     if use_cache:
         with suppress(OSError, ValueError):
