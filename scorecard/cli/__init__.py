@@ -22,6 +22,7 @@ _COMMANDS = {
     "open": "read",
     "init": "author",
     "new": "author",
+    "try": "try_task",
     "check": "check",
     "freeze": "author",
     "reverify": "check",
