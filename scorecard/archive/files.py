@@ -12,6 +12,7 @@ from typing import IO
 
 from scorecard.errors import ArchiveError
 from scorecard.records import Json
+from scorecard.util.atomic import replacing
 
 
 def open_here(path: str | Path, mode: str = "rb", buffering: int = -1) -> IO[bytes]:
@@ -55,14 +56,9 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, data: bytes, *, sync: bool = False) -> None:
-    part = path.with_name(f".{path.name}.part")
-    with writing(path):
-        with open_here(part, "wb") as file:
-            file.write(data)
-            if sync:
-                file.flush()
-                os.fsync(file.fileno())
-        os.replace(part, path)
+    """Replace a file of the archive atomically."""
+    with writing(path), replacing(path, sync=sync) as file:
+        file.write(data)
 
 
 def append_line(path: Path, line: str) -> None:

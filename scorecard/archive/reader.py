@@ -172,7 +172,8 @@ class Archive:
         return self._text(attempt.id, "verify.log")
 
     def notes(self, run: Run) -> str:
-        return decode_saved(files.read(self.folder / run.id / "notes.md") or b"").strip()
+        data = files.read(self.folder / run.id / "notes.md")
+        return decode_saved(data).strip() if data else ""
 
     def _text(self, attempt_id: str, name: str) -> str:
         return (files.read(self.folder / attempt_id / name) or b"").decode("utf-8", "backslashreplace")

@@ -15,8 +15,8 @@ from rich.text import Text
 from scorecard.cli.progress_lines import Lines
 from scorecard.meter import Purse
 from scorecard.records import OUTCOMES, Attempt, Run
-from scorecard.report.blocks import GLYPHS, NOT_RUN
-from scorecard.report.plain_text import ASCII_SYMBOLS, COLOURS
+from scorecard.report.blocks import COLOURS, GLYPHS, NOT_RUN
+from scorecard.report.plain_text import ASCII_SYMBOLS
 from scorecard.util.text import printable
 
 _MOST_REPETITIONS = 16  # drawn one by one; more are counted

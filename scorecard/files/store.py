@@ -6,13 +6,12 @@ import hashlib
 import io
 import os
 import re
-import uuid
-from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from scorecard.errors import ArchiveError
 from scorecard.protocols import chunks
+from scorecard.util.atomic import replacing
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 
@@ -22,6 +21,10 @@ def sha256(data: bytes | IO[bytes]) -> str:
     for chunk in [data] if isinstance(data, bytes) else chunks(data):
         digest.update(chunk)
     return digest.hexdigest()
+
+
+class _Changed(Exception):
+    """A file changed between its hashing and its copying."""
 
 
 class FolderStore:
@@ -37,20 +40,20 @@ class FolderStore:
         if self.has(digest):
             return digest
         stream.seek(0)
-        part = self.folder / f".{uuid.uuid4().hex}.part"
+        path = Path(self.path(digest))
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            copied = hashlib.sha256()  # hashed again, in case a file changed between the two readings
-            with open(part, "wb") as file:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as file:
+                copied = hashlib.sha256()
                 for chunk in chunks(stream):
                     copied.update(chunk)
                     file.write(chunk)
-            digest = copied.hexdigest()
-            os.makedirs(os.path.dirname(self.path(digest)), exist_ok=True)
-            os.replace(part, self.path(digest))
+                if copied.hexdigest() != digest:
+                    raise _Changed
+        except _Changed:
+            stream.seek(0)
+            return self.put(stream.read())
         except OSError as error:
-            with suppress(OSError):
-                part.unlink()
             raise ArchiveError(
                 f"Cannot write to {self.folder}: {error.strerror}. Free or mend it and retry."
             ) from error

@@ -13,6 +13,7 @@ from typing import IO
 from scorecard.errors import SandboxCrashed, SandboxError, TooLarge
 from scorecard.files import tree
 from scorecard.files.store import HashingStore
+from scorecard.files.tar import read_tar, write_tar
 from scorecard.protocols import Sandbox, Store
 from scorecard.records import Changes, Entry, Tree
 
@@ -48,7 +49,7 @@ def upload(
         raise SandboxError("Could not clear the way for changed files in the sandbox.")
     if written:
         with _spool() as archive:
-            tree.write_tar(written, store, archive, mtime, newer)
+            write_tar(written, store, archive, mtime, newer)
             archive.seek(0)
             sandbox.put(archive, sandbox.workdir)
 
@@ -148,7 +149,7 @@ class Watcher:
                 # tar fails on a file that grows or goes as it is read, like a server's log.
                 self._get(f"{_PLAIN_TAR} {command}" + " || [ $? -le 123 ]" * moving, archive, limit, names)
                 archive.seek(0)
-                found |= tree.read_tar(archive, store)
+                found |= read_tar(archive, store)
         return tree.tidy(found)
 
     def _get(self, command: str, sink: IO[bytes], limit: int, stdin: bytes = b"") -> None:

@@ -1,4 +1,4 @@
-"""Trees of files by digest: read from a folder or a tar archive, compared, changed, and written out again."""
+"""Trees of files by digest: read from a folder, compared, changed, and written out again."""
 
 from __future__ import annotations
 
@@ -8,11 +8,9 @@ import os
 import re
 import shutil
 import stat
-import tarfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import IO
 
 from scorecard.errors import ArchiveError, TooLarge
 from scorecard.protocols import Store
@@ -157,48 +155,6 @@ def apply(tree: Tree, changes: Changes) -> dict[str, Entry]:
     replaced = tuple(f"{folder}/" for folder in leaves & folders_of(tree))
     kept = {path: entry for path, entry in tree.items() if path not in changes and not path.startswith(replaced)}
     return tidy(kept | written)
-
-
-def write_tar(
-    tree: Tree, store: Store, sink: IO[bytes], mtime: float = SOURCE_TIME, newer: Collection[str] = ()
-) -> None:
-    folders = dict.fromkeys(folders_of(tree), EMPTY_FOLDER)
-    with tarfile.open(fileobj=sink, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
-        for path, entry in sorted({**tree, **folders}.items()):
-            member = tarfile.TarInfo(path)
-            member.mode, member.mtime = entry.mode, int(mtime) + (path in newer)
-            if entry.digest:
-                member.size = entry.size
-                with store.open(entry.digest) as content:
-                    archive.addfile(member, content)
-            else:
-                member.type = tarfile.SYMTYPE if entry.kind == "link" else tarfile.DIRTYPE
-                member.linkname = entry.target or ""
-                archive.addfile(member)
-
-
-def read_tar(source: IO[bytes], store: Store, wanted: Matcher = lambda path: True) -> dict[str, Entry]:
-    """The entries of a seekable tar archive, or of several end to end. Devices and sockets are left out."""
-    tree: dict[str, Entry] = {}
-    if not source.read(1):
-        return tree
-    source.seek(0)
-    with tarfile.open(fileobj=source, mode="r:", ignore_zeros=True, encoding="utf-8") as archive:
-        for member in archive:
-            path = member.name.removeprefix("./")
-            if not is_safe(path) or not wanted(path + "/" if member.isdir() else path):
-                continue
-            if member.isdir():
-                tree[path] = EMPTY_FOLDER
-            elif member.issym():
-                tree[path] = Entry("link", 0o777, target=member.linkname)
-            elif member.islnk() and (twin := tree.get(member.linkname.removeprefix("./"))):
-                tree[path] = twin
-            elif (member.isfile() or member.islnk()) and (content := archive.extractfile(member)):
-                size = content.seek(0, os.SEEK_END)  # a hard link's header says 0
-                content.seek(0)
-                tree[path] = Entry("file", member.mode & 0o777, size, store.put(content))
-    return tree
 
 
 def write_folder(tree: Tree, store: Store, folder: Path) -> None:

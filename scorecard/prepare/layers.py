@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +11,10 @@ from filelock import FileLock
 
 from scorecard.files import tree
 from scorecard.files.store import sha256
+from scorecard.files.tar import write_tar
 from scorecard.protocols import Layer, Store
 from scorecard.util import codec
+from scorecard.util.atomic import replacing
 from scorecard.util.caches import cache_folder
 
 
@@ -25,7 +26,7 @@ def tree_layer(ref: str | None, store: Store) -> Layer:
     key = cache_key("tree", ref)
     with making(key) as missing:
         if missing:
-            write_layer(key, lambda sink: tree.write_tar(tree.load(ref, store), store, sink))
+            write_layer(key, lambda sink: write_tar(tree.load(ref, store), store, sink))
     return cached_layer(key)
 
 
@@ -42,13 +43,8 @@ def making(key: str) -> Iterator[bool]:
 
 
 def write_layer(key: str, write: Callable[[IO[bytes]], object]) -> None:
-    part = _path(key).with_suffix(".part")
-    try:
-        with open(part, "wb") as sink:
-            write(sink)
-        os.replace(part, _path(key))
-    finally:
-        part.unlink(missing_ok=True)
+    with replacing(_path(key)) as sink:
+        write(sink)
 
 
 def cached_layer(key: str) -> Layer:

@@ -12,6 +12,7 @@ from typing import IO
 
 from scorecard.errors import SandboxError, TooLarge, UsageError
 from scorecard.files import transfer, tree
+from scorecard.files.tar import read_tar
 from scorecard.prepare import layers
 from scorecard.protocols import Backend, Layer, Progress, Sandbox, SandboxSpec, Store
 from scorecard.records import Environment, Task, Tree
@@ -147,7 +148,7 @@ class Preparer:
         files, home = self._set_up(task, spec, setup, key)
         with files.open() as archive:
             ignored = tree.ignorer(task.ignore, source.__contains__)
-            written = tree.read_tar(archive, self.store, lambda path: path in source or not ignored(path))
+            written = read_tar(archive, self.store, lambda path: path in source or not ignored(path))
         spec = replace(spec, files=files, home=home) if self.backend.fixed_paths else spec
         return Start(self, task, spec, environment, key, self._tracked(task, written), layers.made_at(key))
 

@@ -7,6 +7,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 NOT_RUN = "not run"
+# A terminal's colour for each outcome and each style of text.
+COLOURS = {
+    "pass": "green",
+    "fail": "red",
+    "regressed": "magenta",
+    "error": "yellow",
+    "pending": "cyan",
+    "warning": "yellow",
+    "code": "cyan",
+    "bar": "green",
+}
 GLYPHS = {"pass": "✓", "fail": "✗", "regressed": "▼", "error": "!", "pending": "?", NOT_RUN: "·", "other": "~"}
 
 

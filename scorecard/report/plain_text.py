@@ -11,12 +11,22 @@ from itertools import zip_longest
 import click
 from rich.cells import cell_len, chop_cells
 
-from scorecard.report.blocks import Block, Bullets, Commands, Heading, Line, Notes, Paragraph, Span, Table, line
+from scorecard.report.blocks import (
+    COLOURS,
+    Block,
+    Bullets,
+    Commands,
+    Heading,
+    Line,
+    Notes,
+    Paragraph,
+    Span,
+    Table,
+    line,
+)
 from scorecard.util.text import printable
 
 ASCII_SYMBOLS = {"✓": "+", "✗": "x", "▼": "R", "·": ".", "█": "#", "░": "-", "×": "x", "–": "-", "•": "*", "│": "|"}
-COLOURS = {"pass": "green", "fail": "red", "regressed": "magenta", "error": "yellow", "pending": "blue"}
-COLOURS |= {"warning": "yellow", "code": "cyan", "bar": "green"}
 _GAP = "  "
 _NARROWEST_COLUMN = 18
 _WIDEST_PROSE = 100

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Sequence
 
 from scorecard.errors import SuiteError
@@ -13,6 +12,7 @@ from scorecard.suite.document import read_text, shown
 from scorecard.suite.sealing import RECIPE, parts_of, trees_of
 from scorecard.suite.spec import Suite
 from scorecard.util import codec
+from scorecard.util.atomic import replacing
 
 _SIDES = ("stimulus", "grading")
 _SHORT = 16  # digits of the hashes that only explain a drift; the two full digests detect it
@@ -27,12 +27,8 @@ def write_lock(suite: Suite, tasks: Sequence[Task], store: Store) -> list[str]:
         changes = _drift(_read(suite), lock, whole=True) if suite.lock_path.exists() else []
     except SuiteError:
         changes = ["the lock that was there could not be read"]
-    part = suite.lock_path.with_name(f".{suite.lock_path.name}.{os.getpid()}.part")
-    try:
-        part.write_text(codec.dumps(lock, indent=2) + "\n", encoding="utf-8", newline="\n")
-        os.replace(part, suite.lock_path)
-    finally:
-        part.unlink(missing_ok=True)
+    with replacing(suite.lock_path) as file:
+        file.write(codec.dumps(lock, indent=2).encode() + b"\n")
     return changes
 
 

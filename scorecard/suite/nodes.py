@@ -40,7 +40,7 @@ def parse(text: str, name: str, duplicate: Duplicate) -> Node | None:
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, found.start()) + 1 if found else 1
         what = f"the character {found[0]!a}" if found else "a character"
-        raise SuiteError(f"{name}:{line}: YAML does not allow {what}. Is this a text file?") from error
+        raise SuiteError(f"{name}:{line}: YAML does not allow {what}. Save it as text in UTF-8.") from error
 
 
 def _explain(error: yaml.MarkedYAMLError, text: str, name: str) -> str:

@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Iterable
 
 # Controls, the marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)|\x0f")
 
 
 def decode_saved(data: bytes) -> str:
-    """A text file in any encoding that editors save, with LF line ends."""
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and len(data) > 1 and (data[0] == 0) != (data[1] == 0):
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-    return re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text
+    """Read a file saved as UTF-8, Windows-1252 or with a byte order mark, and give it LF line ends."""
+    from bs4.dammit import UnicodeDammit
+
+    # Latin-1 takes any bytes, so the library never gets as far as guessing.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    return re.sub(r"\r+\n|\r", "\n", text)
+
+
+def without_colours(text: str) -> str:
+    """Remove the escape codes that a program wrote for a terminal."""
+    return _TERMINAL_CODE.sub("", text)
 
 
 def printable(text: str) -> str:
@@ -43,6 +39,7 @@ def nearest(name: str, known: Iterable[str]) -> str:
 
 
 def count(number: int, noun: str) -> str:
+    """Write a number with its noun, in the plural unless it is one."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -52,15 +49,20 @@ def last_lines(text: str, lines: int = 12) -> str:
 
 
 def money(usd: float | None) -> str:
-    """Unknown, free and nearly free all look different."""
+    """Write an amount of dollars. Unknown, free and nearly free all look different."""
     if usd is None:
         return "unknown"
     if 0 < usd < 0.0001:
         return "<$0.0001"
-    return f"${usd:,.2f}" if usd == 0 or usd >= 1 else f"${usd:.3f}" if usd >= 0.01 else f"${usd:.4f}"
+    if usd == 0 or usd >= 1:
+        return f"${usd:,.2f}"
+    if usd >= 0.01:
+        return f"${usd:.3f}"
+    return f"${usd:.4f}"
 
 
 def duration(seconds: float | None) -> str:
+    """Write a length of time, as in 4.2s, 3m05s or 1h20m."""
     if seconds is None:
         return "unknown"
     if seconds < 59.5:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from scorecard.protocols import Output, Sandbox
-from scorecard.util.text import count, duration
+from scorecard.util.text import count, duration, without_colours
 from scorecard.verify.results.console import Summary, read_summary
 
 
@@ -110,6 +110,6 @@ def listed(names: tuple[str, ...] | list[str]) -> str:
 
 
 def _telling_line(text: str) -> str:
-    lines = [line.strip() for line in re.sub(r"\x1b\[[0-9;]*m", "", text[-20_000:]).splitlines() if _WORD.search(line)]
+    lines = [line.strip() for line in without_colours(text[-20_000:]).splitlines() if _WORD.search(line)]
     errors = [line for line in lines if re.match(r"(E +)?[\w.]*Error\b|error\[", line)]
     return (errors or lines or [""])[-1][:200].rstrip(".")

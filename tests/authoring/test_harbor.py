@@ -12,6 +12,7 @@ from scorecard.authoring.harbor.scripts import verify_script
 from scorecard.authoring.harbor.tasks import import_harbor, is_harbor
 from scorecard.errors import SuiteError
 from scorecard.files import tree
+from scorecard.files.tar import write_tar
 from scorecard.verify.results.console import read_summary
 
 PROMPT = "Copy /app/seed.txt to /opt/out.txt.\n"
@@ -165,7 +166,7 @@ def test_the_reward_alone_decides_in_the_least_image(tmp_path):
     files["cases/99"] = "cat /tests/printed"
     files = {f"app/.hidden/{path}": text for path, text in files.items()}
     with open(tmp_path / "files.tar", "w+b") as archive:
-        tree.write_tar(tree.scan(write(tmp_path / "root", files), STORE), STORE, archive)
+        write_tar(tree.scan(write(tmp_path / "root", files), STORE), STORE, archive)
         archive.seek(0)
         loop = """tar xf - -C /; cd /app; mkdir -p /tests /logs/verifier
             for each in .hidden/cases/*; do

@@ -13,6 +13,7 @@ from scorecard.archive import Archive, AttemptWriter, create_run
 from scorecard.errors import ArchiveError, TooLarge
 from scorecard.files import transfer, tree
 from scorecard.files.store import FolderStore, HashingStore
+from scorecard.files.tar import read_tar
 from scorecard.protocols import SandboxSpec
 from scorecard.records import Attempt, Entry, Run, Task, now
 from scorecard.sandbox import BackendOptions, open_backend
@@ -115,7 +116,7 @@ def test_a_stored_tree_cannot_lead_outside(tmp_path):
     through_a_link = {"a": Entry("link", 0o777, target=str(tmp_path)), "a/out": tree.file_entry(b"", store)}
     tree.write_folder(through_a_link, store, tmp_path / "in")
     assert not (tmp_path / "out").exists()
-    assert tree.read_tar(io.BytesIO(), store) == {}
+    assert read_tar(io.BytesIO(), store) == {}
 
 
 JSON = st.recursive(

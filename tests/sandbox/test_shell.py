@@ -6,8 +6,9 @@ import struct
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scorecard.sandbox.control.shell import Ends, Shell
+from scorecard.sandbox.control.shell import Shell
 from scorecard.sandbox.docker.engine import EngineStream
+from scorecard.util.head_and_tail import HeadAndTail
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
@@ -19,7 +20,7 @@ def pieces(data, size):
 @seeded
 @given(st.lists(st.binary(max_size=40)))
 def test_ends_keeps_the_head_and_the_tail_and_counts_the_rest(chunks):
-    ends, whole = Ends(20), b"".join(chunks)
+    ends, whole = HeadAndTail(20), b"".join(chunks)
     for chunk in chunks:
         ends.write(chunk)
     assert ends.parts() == ((whole[:10], whole[-10:], len(whole) - 20) if len(whole) > 20 else (whole, b"", 0))

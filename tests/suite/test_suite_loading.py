@@ -75,10 +75,15 @@ def test_every_key_is_read(tmp_path):
     assert suite.prices == {"openai/x": {"input": 1, "cached": 0.1, "cache_write": 1.25, "output": 10}}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_a_suite_reads_the_same_however_it_was_saved(tmp_path, encoding):
     clean = sealed(tmp_path, EVERY_KEY, {"code/app/x": "x"})
     assert sealed(tmp_path, EVERY_KEY.replace("\n", "\r\n").encode(encoding)) == clean
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_no_byte_order_mark_is_refused_with_the_remedy(tmp_path, encoding):
+    assert "UTF-8" in str(problems(tmp_path, TASK.encode(encoding)))
 
 
 @pytest.mark.parametrize("typed", ["no", "on", "1.10", "012", "1_000", "1e3", "2024-13-45", "null", "true"])

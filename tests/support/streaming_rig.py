@@ -1,6 +1,5 @@
 """A command agent, or the gateway alone, between a real sandbox and a scripted provider."""
 
-import io
 import json
 import shlex
 from contextlib import ExitStack, closing, contextmanager
@@ -9,7 +8,7 @@ from dataclasses import dataclass, field
 import httpx
 
 from scorecard.agents.command.agent import CommandAgent
-from scorecard.agents.command.files import pack
+from scorecard.files.tar import tar_of
 from scorecard.gateway import Gateway, Upstream
 from scorecard.gateway.relay import Relay, relay_scripts
 from scorecard.meter import Meter
@@ -74,7 +73,7 @@ def served(sandbox, script, api="chat", settings=None, main_has_tools=False, **l
         rig = Rig(stack.enter_context(StreamingProvider(script)), limits)
         upstream = Upstream(rig.settings(PROVIDERS[api], **(settings or {})))
         rig.gateway = gateway = Gateway(upstream, rig.meter, PRICES, main_has_tools=main_has_tools)
-        sandbox.put(io.BytesIO(pack(relay_scripts())), sandbox.home)
+        sandbox.put(tar_of(relay_scripts()), sandbox.home)
         relay = stack.enter_context(closing(Relay(sandbox, sandbox.home, gateway.serve)))
         stack.callback(gateway.ledger.close)
         rig.port, headers = relay.port, {"authorization": f"Bearer {gateway.token}"}

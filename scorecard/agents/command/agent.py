@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import io
 from contextlib import ExitStack, closing
 
-from scorecard.agents.command.files import pack
 from scorecard.agents.command.install import Installed, install
 from scorecard.agents.command.process import MAX_VARIABLE, Program, program_files
 from scorecard.agents.command.vendors import Report, disagreement
 from scorecard.errors import AgentError, LimitReached
+from scorecard.files.tar import tar_of, with_folders
 from scorecard.gateway import Gateway, Upstream
 from scorecard.gateway.ledger import Unanswered
 from scorecard.gateway.relay import Relay, relay_scripts
@@ -82,8 +81,8 @@ class CommandAgent:
             "SCORECARD_TOOLS": job.sandbox.tools,
         }
         files = relay_scripts() | program_files(command, job.prompt, variables, folder)
-        archive = pack({f"{_FOLDER}/{name}": data for name, data in files.items()}, folder_mode=0o700)
-        job.sandbox.put(io.BytesIO(archive), job.sandbox.home)
+        placed = {f"{_FOLDER}/{name}": data for name, data in files.items()}
+        job.sandbox.put(tar_of(with_folders(placed), folder_mode=0o700), job.sandbox.home)
 
     def _finish(
         self, program: Program, report: Report | None, gateway: Gateway, meter: Meter, limit: str | None

@@ -1,10 +1,7 @@
-"""The `files` of a command agent: read into its definition, so that an archived run stands alone, and packed again."""
+"""The `files` of a command agent: read into its definition, so that an archived run stands alone."""
 
 from __future__ import annotations
 
-import io
-import tarfile
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -28,21 +25,6 @@ def read_files(files: Sequence[str] | Mapping[str, str], folder: Path) -> dict[s
     if unsafe := [path for path in texts if not tree.is_safe(path)]:
         raise SuiteError(*(f"The agent's file `{path}` needs a relative path with no `..` in it." for path in unsafe))
     return texts
-
-
-def pack(files: Mapping[str, bytes], folder_mode: int = 0o755) -> bytes:
-    """A tar archive in which the files that begin with `#!` are executable."""
-    sink = io.BytesIO()
-    with tarfile.open(fileobj=sink, mode="w") as archive:
-        for path in sorted({*files, *(parent for name in files for parent in tree.parents(name))}):
-            info, data = tarfile.TarInfo(path), files.get(path)
-            info.mtime = int(time.time())
-            if data is None:
-                info.type, info.mode = tarfile.DIRTYPE, folder_mode
-            else:
-                info.size, info.mode = len(data), 0o755 if data.startswith(b"#!") else 0o644
-            archive.addfile(info, io.BytesIO(data or b""))
-    return sink.getvalue()
 
 
 def _find(given: str, folder: Path) -> dict[str, Path]:

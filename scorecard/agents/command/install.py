@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import io
 import json
-import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from scorecard.agents.command.files import pack
 from scorecard.errors import AgentError, TooLarge
 from scorecard.files.store import sha256
+from scorecard.files.tar import tar_of, with_folders
 from scorecard.protocols import Backend, Layer, Progress, Sandbox, SandboxSpec
 from scorecard.records import SCHEMA, Json
+from scorecard.util.atomic import replacing
 from scorecard.util.caches import cache_folder
 from scorecard.util.text import last_lines
 
@@ -42,7 +42,7 @@ class Installed:
 def install(name: str, definition: Json, backend: Backend, progress: Progress) -> Installed:
     texts: dict[str, str] = definition.get("files") or {}
     script, version = definition.get("install"), definition.get("version")
-    packed = pack({path: text.encode() for path, text in texts.items()})
+    packed = tar_of(with_folders({path: text.encode() for path, text in texts.items()})).read()
     files = Layer(sha256(json.dumps(texts, sort_keys=True).encode()), len(packed), lambda: io.BytesIO(packed))
     if not script:
         return Installed(files if texts else None, version)
@@ -103,15 +103,12 @@ def _run(name: str, sandbox: Sandbox, script: str, version: str | None) -> str |
 
 
 def _keep(name: str, sandbox: Sandbox, archive: Path) -> None:
-    part = archive.with_suffix(".part")
     try:
-        with part.open("wb") as sink:
+        with replacing(archive) as sink:
             # A task's image may have another user than the one that installed.
             status = sandbox.get("chmod -R a+rX . && tar -cf - .", sink, limit=MAX_SIZE)
-        if status:
-            raise AgentError(f"What the `install` of {name} wrote could not be read: tar ended with status {status}.")
-        os.replace(part, archive)
+            if status:
+                problem = f"could not be read: tar ended with status {status}"
+                raise AgentError(f"What the `install` of {name} wrote {problem}.")
     except TooLarge as error:
         raise AgentError(f"The `install` of {name} wrote more than the limit of {MAX_SIZE >> 30} GiB.") from error
-    finally:
-        part.unlink(missing_ok=True)

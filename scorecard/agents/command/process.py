@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from scorecard.agents.command.vendors import MAX_EVENT
 from scorecard.gateway.relay import lines
 from scorecard.protocols import KEPT_OUTPUT, Output, Sandbox, Stream
+from scorecard.util.head_and_tail import HeadAndTail
 
 MAX_VARIABLE = 120_000  # Linux starts no program that has a variable of over 128 KiB
 
@@ -57,32 +58,23 @@ class Capture:
         self.stream = stream
         self.status: int | None = None
         self.ended = threading.Event()
-        self._head, self._tail, self._size = bytearray(), bytearray(), 0
+        self._kept = HeadAndTail(KEPT_OUTPUT)
         threading.Thread(target=self._read, args=(mark, on_line), name="program", daemon=True).start()
 
     def text(self) -> str:
-        tail = bytes(self._tail[-(KEPT_OUTPUT // 2) :])
-        return Output(0, bytes(self._head), tail, max(0, self._size - len(self._head) - len(tail))).text()
+        return Output(0, *self._kept.parts()).text()
 
     def _read(self, mark: bytes, on_line: Callable[[bytes], None] | None) -> None:
         for line in lines(self.stream, MAX_EVENT):
             if not self.ended.is_set():  # what comes later is read too, so that its writer is not held up
                 data, marked, status = line.partition(mark)
-                self._keep(data)
+                self._kept.write(data)
                 if on_line:
                     on_line(data)
                 if marked:
                     self.status = int(status) if status.strip().isdigit() else None
                     self.ended.set()
         self.ended.set()
-
-    def _keep(self, data: bytes) -> None:
-        room = KEPT_OUTPUT // 2 - len(self._head)
-        self._size += len(data)
-        self._head += data[:room]
-        self._tail += data[room:]
-        if len(self._tail) > KEPT_OUTPUT:
-            del self._tail[: -(KEPT_OUTPUT // 2)]
 
 
 class Program:

@@ -10,13 +10,12 @@ from rich.text import Text
 from scorecard.archive import Archive, deciding_grade
 from scorecard.files import tree
 from scorecard.records import BUCKETS, Attempt, Grade, Json, Verification
-from scorecard.report.blocks import GLYPHS
+from scorecard.report.blocks import COLOURS, GLYPHS
 from scorecard.report.reading.conversation import conversation
 from scorecard.report.reading.lines import BLANK, Line, diff, fold_mark, folded, indented, literal, prose, safe
 from scorecard.util import codec
 from scorecard.util.text import count, duration, money
 
-OUTCOME_STYLES = {"pass": "green", "fail": "red", "regressed": "magenta", "error": "yellow", "pending": "cyan"}
 _PATCH_LINES, _LOG_LINES = 400, 60
 _STOPS = {
     "max_steps": "it used all its steps",
@@ -83,7 +82,7 @@ def attempt_lines(archive: Archive, attempt: Attempt, *, full: bool = False, wid
 
 
 def _verdict(attempt: Attempt) -> Iterator[Line]:
-    colour = OUTCOME_STYLES.get(attempt.outcome, "default")
+    colour = COLOURS.get(attempt.outcome, "default")
     reason = f" ({attempt.reason})" if attempt.reason else ""
     yield Line(
         safe(f"{GLYPHS.get(attempt.outcome, GLYPHS['other'])} {attempt.outcome}{reason}", f"bold {colour}")
@@ -156,7 +155,7 @@ def _history(attempt: Attempt) -> Iterator[Line]:
 
 def _entry(at: str | None, outcome: str, what: str, counts: bool) -> Line:
     lead = safe(f"{'*' if counts else ' '} {_when(at):17}", "" if counts else "dim")
-    return Line(Text.assemble(lead, safe(f"{outcome:10}", OUTCOME_STYLES.get(outcome, "")), safe(what)), hang=29)
+    return Line(Text.assemble(lead, safe(f"{outcome:10}", COLOURS.get(outcome, "")), safe(what)), hang=29)
 
 
 def _when(stamp: str | None) -> str:

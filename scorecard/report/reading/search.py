@@ -14,7 +14,7 @@ from rich.text import Text
 from scorecard.archive import Archive, files
 from scorecard.errors import UsageError
 from scorecard.records import Attempt, Json, Run
-from scorecard.report.reading.attempt import OUTCOME_STYLES
+from scorecard.report.blocks import COLOURS
 from scorecard.report.reading.conversation import parsed_arguments
 from scorecard.report.reading.lines import Line, safe
 
@@ -142,7 +142,7 @@ def _strings(value: object) -> Iterator[str]:
 def hit_lines(hit: Hit, *, full: bool, width: int | None) -> Iterator[Line]:
     attempt = hit.attempt
     verdict = attempt.outcome + (f" ({attempt.reason})" if attempt.reason else "")
-    yield Line(Text.assemble(safe(attempt.id, "bold"), "  ", safe(verdict, OUTCOME_STYLES.get(attempt.outcome, ""))))
+    yield Line(Text.assemble(safe(attempt.id, "bold"), "  ", safe(verdict, COLOURS.get(attempt.outcome, ""))))
     for match in hit.matches if full else hit.matches[:SHOWN_MATCHES]:
         step = f"{'sub-agent ' if match.thread else ''}step {match.step} " if match.step else ""
         label = safe(f"  {step + match.where:16} ", "dim")

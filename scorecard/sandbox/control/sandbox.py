@@ -7,7 +7,6 @@ import io
 import os
 import re
 import shutil
-import tarfile
 import tempfile
 import time
 from abc import ABC, abstractmethod
@@ -16,10 +15,12 @@ from shlex import join, quote
 from typing import IO, Protocol
 
 from scorecard.errors import SandboxCrashed, SandboxError, TooLarge
-from scorecard.protocols import Layer, Output, SandboxSpec, Stream
-from scorecard.sandbox.control.shell import Ends, Lost, Shell, Sink
+from scorecard.files.tar import tar_of
+from scorecard.protocols import KEPT_OUTPUT, Layer, Output, SandboxSpec, Stream
+from scorecard.sandbox.control.shell import Lost, Shell, Sink
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.packages import package_settings
+from scorecard.util.head_and_tail import HeadAndTail
 
 WORKDIR = "/work"
 OWN_FOLDER = "/scorecard"
@@ -101,7 +102,7 @@ class ShellSandbox(ABC):
             return Output(126, b"A command or a variable cannot hold a NUL byte.\n")
         if strict:
             prelude += "command set -o pipefail 2>/dev/null; set -e\n"
-        output = Ends()
+        output = HeadAndTail(KEPT_OUTPUT)
         deadline = time.monotonic() + timeout
         status, killed, out_of_memory = self._run(
             prelude, command, stdin, output.write, lambda: time.monotonic() - deadline, note=output.write
@@ -242,7 +243,7 @@ class ShellSandbox(ABC):
             raise SandboxError(f"The sandbox could not {purpose}: {complaint}")
 
     def _call(self, line: str, payload: IO[bytes] | None = None) -> tuple[str, str]:
-        output = Ends(8000)
+        output = HeadAndTail(8000)
         with self._talking() as shell:
             return shell.call(line, output.write, payload), output.text()
 
@@ -272,17 +273,3 @@ def _exports(variables: Mapping[str, str]) -> str:
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             raise SandboxError(f"`{name}` cannot be a variable's name in a sandbox. Use letters, digits and `_`.")
     return "".join(f"export {name}={quote(value)}\n" for name, value in variables.items())
-
-
-def tar_of(entries: Mapping[str, bytes | None], uid: int = 0, gid: int = 0) -> IO[bytes]:
-    """An archive of small files, and of folders where the content is None."""
-    sink = io.BytesIO()
-    with tarfile.open(fileobj=sink, mode="w", encoding="utf-8") as archive:
-        for name, content in entries.items():
-            member = tarfile.TarInfo(name.lstrip("/"))
-            member.uid, member.gid, member.mtime, member.size = uid, gid, int(time.time()), len(content or b"")
-            if content is None:
-                member.type, member.mode = tarfile.DIRTYPE, 0o755
-            archive.addfile(member, io.BytesIO(content or b""))
-    sink.seek(0)
-    return sink

@@ -14,7 +14,8 @@ from pathlib import Path
 from shlex import quote
 from typing import IO
 
-from scorecard.protocols import KEPT_OUTPUT, Stream, chunks
+from scorecard.protocols import Stream, chunks
+from scorecard.util.head_and_tail import HeadAndTail
 
 Sink = Callable[[bytes], object]
 PATIENCE = 120.0  # seconds for the shell to answer when no command of the user's is running
@@ -28,35 +29,6 @@ class Lost(Exception):
     def __init__(self, *, silent: bool = False) -> None:
         super().__init__()
         self.silent = silent
-
-
-class Ends:
-    """The head and tail of a stream of any length."""
-
-    def __init__(self, limit: int = KEPT_OUTPUT) -> None:
-        self._half = limit // 2
-        self._kept = bytearray()
-        self._omitted = 0
-
-    def write(self, data: bytes) -> None:
-        self._kept += data
-        if len(self._kept) > 3 * self._half:
-            self._trim()
-
-    def _trim(self) -> None:
-        if (extra := len(self._kept) - 2 * self._half) > 0:
-            del self._kept[self._half : self._half + extra]
-            self._omitted += extra
-
-    def parts(self) -> tuple[bytes, bytes, int]:
-        """The head, the tail, and the count of bytes between. With none between, all is in the head."""
-        self._trim()
-        split = self._half if self._omitted else len(self._kept)
-        return bytes(self._kept[:split]), bytes(self._kept[split:]), self._omitted
-
-    def text(self) -> str:
-        head, tail, _ = self.parts()
-        return (head + tail).decode("utf-8", "backslashreplace").strip()
 
 
 def encode(text: str) -> bytes:
@@ -81,7 +53,7 @@ class Shell:
         self._mark = b""
         self._closed = False
         self._unsent = f"sc_run={quote(run_folder)}\n{_script()}"
-        self.noise = Ends(2000)  # what came outside any call, such as why the shell could not start
+        self.noise = HeadAndTail(2000)  # what came outside any call, such as why the shell could not start
         threading.Thread(target=self._listen, name="sandbox-output", daemon=True).start()
 
     def call(self, line: str, sink: Sink, payload: IO[bytes] | None = None) -> str:

@@ -14,10 +14,11 @@ from typing import Any
 import docker.errors
 
 from scorecard.errors import SandboxCrashed, SandboxError
+from scorecard.files.tar import tar_of
 from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec, Stream
 from scorecard.sandbox.backend import BaseBackend, alone, is_large, key_of
 from scorecard.sandbox.control.interactive import converse
-from scorecard.sandbox.control.sandbox import HOSTS, MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox, tar_of
+from scorecard.sandbox.control.sandbox import HOSTS, MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox
 from scorecard.sandbox.docker.engine import EngineStream, asking, connect
 from scorecard.sandbox.docker.images import REPOSITORY, Images
 from scorecard.sandbox.options import BackendOptions

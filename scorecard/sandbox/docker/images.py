@@ -17,13 +17,14 @@ import docker.errors
 import docker.utils
 
 from scorecard.errors import SandboxError, UsageError
+from scorecard.files.tar import tar_of
 from scorecard.protocols import Layer, Progress, chunks
 from scorecard.sandbox.backend import alone, key_of
-from scorecard.sandbox.control.sandbox import OWN_FOLDER, TOOLS, tar_of
+from scorecard.sandbox.control.sandbox import OWN_FOLDER, TOOLS
 from scorecard.sandbox.docker.engine import asking
 from scorecard.sandbox.owner import Owner
 from scorecard.sandbox.packages import package_settings, proxies
-from scorecard.util.text import last_lines
+from scorecard.util.text import last_lines, without_colours
 
 REPOSITORY = "scorecard-cache"
 _VOLUME_LABEL = "scorecard.tools"
@@ -99,7 +100,7 @@ class Images:
                     log.append(str(error.explanation))
             if found := self.find(name):
                 return found
-        output = re.sub(r"\x1b\[[\d;]*m", "", "".join(log))
+        output = without_colours("".join(log))
         hint = "" if on_host_network else "\nIf it could not reach the network, try --setup-network host."
         raise UsageError(f"{dockerfile} did not build:\n{last_lines(output)}{hint}")
 

@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from scorecard.errors import SandboxCrashed, SandboxError, UsageError
+from scorecard.files.tar import tar_of
 from scorecard.protocols import Layer, Progress, SandboxSpec, Stream
 from scorecard.records import Json
 from scorecard.sandbox.backend import BaseBackend
 from scorecard.sandbox.control.interactive import converse
-from scorecard.sandbox.control.sandbox import RUN_FOLDER, SPARE_HOME, ShellSandbox, tar_of
+from scorecard.sandbox.control.sandbox import RUN_FOLDER, SPARE_HOME, ShellSandbox
 from scorecard.sandbox.control.shell import encode
 from scorecard.sandbox.kubernetes.cluster import Cluster, Refusal
 from scorecard.sandbox.kubernetes.pods import (

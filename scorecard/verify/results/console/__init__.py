@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from scorecard.util.text import without_colours
 from scorecard.verify.results.console import cargo, go, javascript, python
 from scorecard.verify.results.console.spans import Passage, Summary
 
@@ -19,12 +20,11 @@ _FINDERS = (
     cargo.find_cargo,
     go.find_go,
 )
-_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)|\x0f")
 
 
 def read_summary(output: str) -> Summary | None:
     """Add up every runner's summary in a command's merged output. None when there is none."""
-    text = go.unwrap_json(re.sub(r"\r+\n?", "\n", _TERMINAL_CODE.sub("", output)))
+    text = go.unwrap_json(re.sub(r"\r+\n?", "\n", without_colours(output)))
     parts = []
     position = 0
     for span in _believed(span for find in _FINDERS for span in find(text)):
