@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 SCHEMA = 1
 OUTCOMES = ("pass", "fail", "regressed", "error", "pending")
@@ -14,6 +14,7 @@ BUCKETS = ("input", "cached", "cache_write", "reasoning", "output", "total")
 BASELINES = ("reference", "wrong", "noop")
 
 Json = dict[str, Any]
+Cause = Literal["no_change", "no_source_change", "limit", "broke_build", "partial", "broke_other", "wrong_fix"]
 
 
 def now() -> str:
@@ -251,6 +252,37 @@ class Grade:
     cost_usd: float | None = None
 
 
+@dataclass(frozen=True)
+class Flag:
+    """Something that a model noticed in a transcript. `quote` was checked to be there."""
+
+    name: str
+    quote: str
+    why: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    """What the model `by` flagged in an attempt. It changes no outcome. With a `problem`, the call gave no review."""
+
+    at: str
+    by: str
+    flags: tuple[Flag, ...] = ()
+    problem: str | None = None
+    tokens: Tokens | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class ChangeSize:
+    """How large a patch is. `source_files` leaves out tests and documents."""
+
+    files: int
+    source_files: int
+    lines_added: int
+    lines_removed: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
     """One repetition of one task: `result.json`, and when read from the archive, its current outcome."""
@@ -282,6 +314,11 @@ class Attempt:
     tests: NamedResults | None = None  # these three are as in Verdict
     test_messages: dict[str, str] | None = None
     build_error: str | None = None
+    changed_files: int | None = None
+    changed_source_files: int | None = None
+    lines_added: int | None = None
+    lines_removed: int | None = None
+    cause: Cause | None = None
     own_check_passed: bool = False  # the agent's own last run of `verify` passed
     warnings: tuple[str, ...] = ()
     imported: bool = False
@@ -291,6 +328,8 @@ class Attempt:
     grades: tuple[Grade, ...] = ()
     graded_by: str | None = None
     failed_judgements: tuple[FailedJudgement, ...] = ()
+    reviews: tuple[Review, ...] = ()
+    flags: tuple[Flag, ...] | None = None  # of the newest review, and so model-labelled; None with no review
 
     @property
     def spend(self) -> Spend:
@@ -303,6 +342,39 @@ class Attempt:
 
     def is_outdated(self, grade: Grade) -> bool:
         return not grade.overrule and any(each.new_rubric and each.at > grade.at for each in self.verifications)
+
+
+class RunSettings(TypedDict, total=False):
+    """How a run was asked for. An imported run, or one that an older release stored, lacks some of the keys."""
+
+    jobs: int
+    budget: float | None
+    total_budget: float | None
+    keep: bool
+    image: str | None
+    setup_network: str | None
+    allow_network: bool
+    origin: str  # tells this user's own runs from those that came from elsewhere
+    bundled: bool
+    rows: dict[str, str]  # for a run imported from rows, the fingerprint of each
+
+
+@dataclass(frozen=True)
+class Look:
+    """One look at two runs, after `repetitions`. `decision` is `go_on`, `ahead`, `unlikely` or `end`."""
+
+    repetitions: int
+    p_value: float | None
+    decision: str
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """The plan of `--until-decided`: at most `most` repetitions beside the run `rival`, and the looks so far."""
+
+    rival: str
+    most: int
+    looks: tuple[Look, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -320,7 +392,12 @@ class Run:
     repeat: int
     model_settings: ModelSettings | None = None
     agent_definition: Json = field(default_factory=dict)
-    settings: Json = field(default_factory=dict)
+    settings: RunSettings = field(default_factory=lambda: RunSettings())
+    overlay: str | None = None  # a stored tree, laid over the start that the agent sees
+    omit: tuple[str, ...] = ()  # globs of the files that are taken out of that start
+    stopping: Stopping | None = None
+    extended_from: int | None = None  # the first `repeat`, where a resume has raised it
+    solution_sizes: dict[str, ChangeSize] = field(default_factory=dict)  # by task id
     versions: dict[str, str] = field(default_factory=dict)
     prices: dict[str, Json] = field(default_factory=dict)
     tasks: tuple[Task, ...] = ()

@@ -114,6 +114,10 @@ def copy_run(source: Archive, target: Archive, run: Run, edit: Edit = lambda dat
     try:
         for task in run.tasks:
             needed |= _task_objects(source, task)
+        if run.overlay:
+            needed[run.overlay] = "the list of the overlay's files"
+            laid = tree.load(run.overlay, source.store).items()
+            needed |= {entry.digest: f"the overlay: {path}" for path, entry in laid if entry.digest}
         for name in text_files(source, run):
             data = files.read(source.folder / name) or b""
             place, _, base = name.rpartition("/")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from scorecard.records import Attempt, FailedJudgement, Grade, Json, Verification
+from scorecard.records import Attempt, FailedJudgement, Grade, Json, Review, Verification
 from scorecard.util import codec
 
 _OUTDATED = "Graded by an earlier rubric. `scorecard grade` asks for it again."
@@ -16,6 +16,7 @@ def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
     verifications: list[Verification] = []
     grades: list[Grade] = []
     failed: list[FailedJudgement] = []
+    reviews: list[Review] = []
     for line in verdicts:
         with suppress(ValueError):
             if line.get("type") == "verification":
@@ -24,8 +25,12 @@ def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
                 grades.append(codec.load(Grade, line))
             elif line.get("type") == "failed_judgement":
                 failed.append(codec.load(FailedJudgement, line))
+            elif line.get("type") == "review":
+                reviews.append(codec.load(Review, line))
     now = replace(attempt, original_outcome=attempt.outcome, verifications=tuple(verifications), grades=tuple(grades))
-    now = replace(now, failed_judgements=tuple(failed))
+    now = replace(now, failed_judgements=tuple(failed), reviews=tuple(reviews))
+    if finished := [review for review in reviews if review.problem is None]:
+        now = replace(now, flags=finished[-1].flags)
     if verifications:
         last = verifications[-1]
         now = replace(now, outcome=last.outcome, reason=last.reason, explanation=last.explanation, grading=last.grading)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scorecard.archive import files, outcome
+from scorecard.archive import causes, files, outcome
 from scorecard.errors import ArchiveError, UsageError
 from scorecard.files import tree
 from scorecard.files.store import FolderStore
@@ -85,7 +85,7 @@ class Archive:
         return self._runs[run_id]
 
     def find_run(self, name: str | None = None) -> Run:
-        """By id, a unique part of one, its folder's path, or `latest`."""
+        """Find a run by its id, its label, a unique part of its id, its folder's path, or `latest`."""
         ids = self.run_ids()
         if not ids:
             raise UsageError(f"There are no runs in {self.folder}. Start one with `scorecard run`, or pass --results.")
@@ -94,6 +94,8 @@ class Archive:
             newest = max((run_id[:15] for run_id in ids if _STAMP.match(run_id)), default="")
             recent = self._readable([each for each in ids if each.startswith(newest) or not _STAMP.match(each)])
             return recent[-1] if recent else self.run(ids[-1])
+        if name not in ids and (labelled := self._newest_labelled(name)):
+            return labelled
         if Path(name).name in ids:
             return self.run(Path(name).name)
         matches = [run_id for run_id in ids if name.lower() in run_id.lower()]
@@ -102,7 +104,14 @@ class Archive:
             return self.run((whole or matches)[0])
         if matches:
             raise UsageError(f"`{name}` fits {len(matches)} runs. Name one of:\n  " + "\n  ".join(matches[-10:]))
-        raise UsageError(f"No run in {self.folder} is named `{name}`.{nearest(name, ids)} `scorecard list` shows all.")
+        hint = nearest(name, [*ids, *(run.label for run in self.runs() if run.label)])
+        raise UsageError(f"No run in {self.folder} is named `{name}`.{hint} `scorecard list` shows all.")
+
+    def _newest_labelled(self, label: str) -> Run | None:
+        runs = [run for run in self.runs() if run.label == label]
+        if len(runs) > 1:
+            self.warn(f"{len(runs)} runs have the label `{label}`. The newest is used: {runs[-1].id}.")
+        return runs[-1] if runs else None
 
     def attempts(self, run: Run) -> list[Attempt]:
         """The finished attempts, by task and repetition, with their current outcomes."""
@@ -130,7 +139,11 @@ class Archive:
             self.warn(f"{folder}/result.json is damaged, so that attempt counts as not run. `run --resume` redoes it.")
             return None
         verdicts = f"{folder}/verdicts.jsonl"
-        return outcome.current(attempt, files.read_lines(verdicts)) if os.path.exists(verdicts) else attempt
+        if os.path.exists(verdicts):
+            attempt = outcome.current(attempt, files.read_lines(verdicts))
+        if attempt.changed_files is None and not attempt.imported:  # an older release stored no counts
+            attempt = causes.with_size(attempt, files.read(f"{folder}/changes.patch"))
+        return causes.with_cause(attempt, run)
 
     def find_attempt(self, name: str) -> Attempt:
         """By RUN/TASK/repN or its folder's path; TASK/repN is in the latest run."""

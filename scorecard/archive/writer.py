@@ -16,10 +16,10 @@ from scorecard.archive import files
 from scorecard.archive.reader import Archive, Work
 from scorecard.errors import UsageError
 from scorecard.files import tree
-from scorecard.records import SCHEMA, Attempt, FailedJudgement, Grade, Json, Run, Tree, Verification
+from scorecard.records import SCHEMA, Attempt, FailedJudgement, Grade, Json, Review, Run, Tree, Verification
 from scorecard.util import codec
 
-_DERIVED = ("original_outcome", "verifications", "grades", "graded_by")
+_DERIVED = ("original_outcome", "verifications", "grades", "graded_by", "reviews", "flags")
 _VERDICT_FILES = ("result.json", "verify.log", "verdicts.jsonl", "tree")
 
 
@@ -61,9 +61,12 @@ def hold_run(archive: Archive, run_id: str) -> Iterator[None]:
         os.close(folder)
 
 
-def add_verdict(archive: Archive, attempt: Attempt, verdict: Grade | Verification | FailedJudgement) -> Attempt:
-    """Append a grade or a verification, and return the attempt as it then stands."""
-    kind = {Grade: "grade", Verification: "verification", FailedJudgement: "failed_judgement"}[type(verdict)]
+def add_verdict(
+    archive: Archive, attempt: Attempt, verdict: Grade | Verification | FailedJudgement | Review
+) -> Attempt:
+    """Append a grade, a verification or a review, and return the attempt as it then stands."""
+    kinds = {Grade: "grade", Verification: "verification", FailedJudgement: "failed_judgement", Review: "review"}
+    kind = kinds[type(verdict)]
     line = codec.dumps({"schema": SCHEMA, "type": kind, **codec.plain(verdict)})
     files.append_line(archive.folder / attempt.id / "verdicts.jsonl", line)
     return archive.attempt(archive.run(attempt.run), attempt.task, attempt.rep) or attempt

@@ -139,11 +139,13 @@ def model_options(function: F) -> F:
 def _read_params(ctx: click.Context, option: click.Parameter, written: tuple[str, ...]) -> dict[str, Any]:
     import json
 
-    params = {}
+    params: dict[str, Any] = {}
     for pair in written:
         name, equals, value = (part.strip() for part in pair.partition("="))
         if not name or not equals:
             raise click.BadParameter(f"`{pair}` is not NAME=VALUE, such as temperature=0.")
+        if name in params:
+            say(f"Warning: --param {name} is given twice, and the last value is used. To compare two, use --lineup.")
         try:
             params[name] = json.loads({"True": "true", "False": "false"}.get(value, value), parse_constant=str)
         except ValueError:

@@ -75,7 +75,9 @@ def _copy_in(archive: Archive, folder: Path) -> tuple[list[Run], list[Run]]:
 
 def _detached(run: Run, edit: Edit) -> Run:
     """The run without what ties it to one machine. Its tasks stay exactly as they are, since digests cover them."""
-    settings = {name: value for name, value in run.settings.items() if name != "origin"} | {"bundled": True}
+    settings = run.settings.copy()
+    settings.pop("origin", None)
+    settings["bundled"] = True
     definition = {name: value for name, value in run.agent_definition.items() if name != "folder"}
     suite = run.suite and Path(run.suite).name
     agent = Path(run.agent).name

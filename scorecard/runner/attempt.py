@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from scorecard.archive import Archive, AttemptWriter, Work
+from scorecard.archive import Archive, AttemptWriter, Work, causes
 from scorecard.errors import ArchiveError, Cancelled, LimitReached, ScorecardError, verdict_for
 from scorecard.files import tree
 from scorecard.files.patches import render_patch
 from scorecard.meter import Meter, Purse, Totals
 from scorecard.prepare import Start
+from scorecard.prepare.overlay import Overlaid
 from scorecard.protocols import Agent, Finish, Job, Layer, Model, Sandbox
 from scorecard.provider import scrub
 from scorecard.records import Attempt, Json, Run, Verdict, now
@@ -29,6 +30,7 @@ class Assignment:
     agent: Agent
     model: Model
     purse: Purse
+    overlaid: Overlaid | None = None
     tools: Layer | None = None
     warnings: tuple[str, ...] = ()
 
@@ -67,13 +69,18 @@ def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
     if work and assignment.run.settings.get("keep"):
         writer.keep_tree(tree.apply(start.tree, work.changes))
     attempt = _record(assignment, verdict)
+    if work:
+        patch = assignment.archive.patch(assignment.id).encode()
+        attempt = causes.with_cause(causes.with_size(attempt, patch), assignment.run)
     writer.finish(attempt)
     return attempt, error
 
 
 def _work(assignment: Assignment, sandbox: Sandbox, writer: AttemptWriter) -> Work:
     run, start, task = assignment.run, assignment.start, assignment.start.task
-    watcher, started = start.watch(sandbox), now()
+    overlaid = assignment.overlaid or Overlaid.of(start, None, ())
+    overlaid.lay(sandbox)
+    watcher, started = overlaid.start.watch(sandbox), now()
     budget = task.budget if run.settings.get("budget") is None else run.settings["budget"]
     meter = Meter(writer.event, timeout=task.timeout, max_steps=task.max_steps, budget=budget, purse=assignment.purse)
     meter.record("start", at=started, attempt=assignment.id, model=run.model, agent=run.agent)
@@ -87,7 +94,10 @@ def _work(assignment: Assignment, sandbox: Sandbox, writer: AttemptWriter) -> Wo
         meter.record("end", stop=finish and finish.stop, elapsed_s=elapsed)
     if task.verify_in == "fresh":
         sandbox.end_processes()
-    work = Work(watcher.changes(start.store), finish.answer, finish.stop, elapsed, started)
+    seen = watcher.changes(start.store)
+    if task.verify_in == "same":
+        overlaid.lift(sandbox, seen)
+    work = Work(overlaid.own_changes(seen), finish.answer, finish.stop, elapsed, started)
     writer.save_work(work, render_patch(start.tree, work.changes, start.store))
     return work
 

@@ -31,8 +31,13 @@ def resumed(request: RunRequest, run: Run) -> Run:
     model = run.model_settings and replace(run.model_settings, api_base=request.api_base or run.model_settings.api_base)
     if model:
         check_model(model)
-    given = {"jobs": request.jobs, "total_budget": request.total_budget, "keep": request.keep}
-    settings = run.settings | {key: value for key, value in given.items() if value}
+    settings = run.settings.copy()
+    if request.jobs:
+        settings["jobs"] = request.jobs
+    if request.total_budget:
+        settings["total_budget"] = request.total_budget
+    if request.keep:
+        settings["keep"] = True
     require_price(run, settings.get("total_budget"))
     repeat, label = request.repeat or run.repeat, request.label or run.label
     return replace(run, model_settings=model, settings=settings, repeat=repeat, label=label)

@@ -8,9 +8,10 @@ import re
 import types
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
+_UNIONS = (types.UnionType, Union)  # `Literal[...] | None` is of the second kind
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -49,7 +50,7 @@ def _escape_surrogate(match: re.Match[str]) -> str:
 @cache
 def _reader(kind: Any) -> Callable[[Any], Any]:
     origin, arguments = get_origin(kind), get_args(kind)
-    if origin is types.UnionType:
+    if origin in _UNIONS:
         inner = _reader(arguments[0])
         return lambda data: None if data is None else inner(data)
     if origin is tuple:
@@ -61,7 +62,7 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         hints = get_type_hints(kind)
         readers = {name: _reader(hint) for name, hint in hints.items()}
-        nullable = {name for name, hint in hints.items() if get_origin(hint) is types.UnionType}
+        nullable = {name for name, hint in hints.items() if get_origin(hint) in _UNIONS}
         return lambda data: kind(
             **{k: readers[k](v) for k, v in data.items() if k in readers and (v is not None or k in nullable)}
         )
