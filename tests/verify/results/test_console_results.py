@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from scorecard.verify.results.console import read_summary
 
-RECORDINGS = Path(__file__).parents[1] / "data" / "runner-output"
+RECORDINGS = Path(__file__).parents[2] / "data" / "runner-output"
 NODES = [f"node-{version}-{reporter}" for version in (18, 20, 24) for reporter in ("tap", "spec")]
 
 # Passed, failed and skipped, for the recordings named.

@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+rm -f .venv/lib/python3*/site-packages/scorecard-hooks.pth ./*/lib/python3*/site-packages/scorecard-hooks.pth
