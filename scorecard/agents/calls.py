@@ -6,9 +6,8 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from typing import Any, cast
+from typing import Any
 
-from scorecard.meter import Meter
 from scorecard.protocols import Job, Reply, ToolCall
 from scorecard.records import Json
 from scorecard.util.text import nearest
@@ -102,17 +101,18 @@ class FencedCalls:
         self.tools: list[Json] = []
         self._job = job
         self._thread = thread
-        self._meter = _FenceReadingMeter(job.meter)
+        self._meter = job.meter.rewriting_replies(self._blocks_as_calls)
+        self._calls: tuple[ToolCall, ...] = ()
         self._knows_the_format = False
         self._called_natively = False
 
     def ask(self, messages: Sequence[Json]) -> Reply:
-        reply = self._job.model.complete(messages, [], cast(Meter, self._meter), self._thread)
-        self._knows_the_format |= bool(self._meter.calls)
+        reply = self._job.model.complete(messages, [], self._meter, self._thread)
+        self._knows_the_format |= bool(self._calls)
         self._called_natively = bool(reply.calls)
         if reply.calls:  # sent back with no results, they would make the conversation invalid
             reply = replace(reply, message={"role": "assistant", "content": reply.text or "(a tool call)"})
-        return replace(reply, calls=self._meter.calls)
+        return replace(reply, calls=self._calls)
 
     def result_messages(self, calls: Sequence[ToolCall], results: Sequence[str]) -> list[Json]:
         return [{"role": "user", "content": "\n\n".join(results)}]
@@ -126,35 +126,23 @@ class FencedCalls:
             return "no_block"
         return "malformed" if reply.finish == "malformed" else None
 
+    def _blocks_as_calls(self, reply: Json) -> Json:
+        """Record a reply's blocks as `bash` calls, so that turns and tool counts compare across agents."""
+        prose, commands = split_fenced(reply["text"])
+        step = self._meter.totals.replies
+        self._calls = tuple(
+            ToolCall(f"block_{step}_{number}", "bash", json.dumps({"command": command}, ensure_ascii=False))
+            for number, command in enumerate(commands or ())
+        )
+        text = prose if commands else reply["text"]
+        return reply | {"text": text, "calls": [asdict(call) for call in self._calls]}
+
 
 def _ends_in_a_vague_block(text: str) -> bool:
     parts = text.rstrip().split("```")
     return (
         len(parts) == 3 and not parts[2] and parts[1].partition("\n")[0].strip() in ("", "console", "terminal", "zsh")
     )
-
-
-class _FenceReadingMeter:
-    """A meter that records a reply's blocks as `bash` calls, so that turns and tool counts compare across agents."""
-
-    def __init__(self, meter: Meter) -> None:
-        self.calls: tuple[ToolCall, ...] = ()
-        self._meter = meter
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._meter, name)
-
-    def record(self, kind: str, **fields: Any) -> None:
-        if kind == "reply":
-            prose, commands = split_fenced(fields["text"])
-            self.calls = tuple(
-                ToolCall(
-                    f"block_{self._meter.totals.replies}_{n}", "bash", json.dumps({"command": each}, ensure_ascii=False)
-                )
-                for n, each in enumerate(commands or ())
-            )
-            fields |= {"text": prose if commands else fields["text"], "calls": [asdict(call) for call in self.calls]}
-        self._meter.record(kind, **fields)
 
 
 def split_fenced(text: str) -> tuple[str, list[str] | None]:

@@ -13,9 +13,10 @@ from scorecard.archive import causes, files, outcome
 from scorecard.errors import ArchiveError, UsageError
 from scorecard.files import tree
 from scorecard.files.store import FolderStore
-from scorecard.meter import Totals
 from scorecard.protocols import Progress
 from scorecard.records import Attempt, Changes, Entry, Json, Run, Spend, Task
+from scorecard.transcript.events import Event, read_event
+from scorecard.transcript.totals import Totals
 from scorecard.util import codec
 from scorecard.util.text import decode_saved, nearest
 
@@ -170,7 +171,12 @@ class Archive:
         return self.folder / attempt_id / "transcript.jsonl"
 
     def events(self, attempt_id: str) -> Iterator[Json]:
+        """Read an attempt's transcript as it is stored."""
         return files.read_lines(self.transcript_path(attempt_id))
+
+    def transcript(self, attempt_id: str) -> list[Event]:
+        """Read an attempt's transcript as typed events."""
+        return [read_event(line) for line in self.events(attempt_id)]
 
     def answer(self, attempt_id: str) -> str:
         return self._text(attempt_id, "answer.md")

@@ -18,11 +18,10 @@ class Unanswered(ProviderError):
 
 
 class Ledger:
-    """It has the methods of a Meter that a call uses, and lets nothing through once the attempt is over."""
+    """A CallMeter that lets nothing through once the attempt is over."""
 
     def __init__(self, meter: Meter) -> None:
         self.totals = meter.totals
-        self.refund = meter.refund
         self.lock = threading.Condition()
         self.closed = False
         self.calls = 0
@@ -64,6 +63,9 @@ class Ledger:
             if not self.closed and text not in self._remarks and len(self._remarks) < _MAX_REMARKS:
                 self._remarks.add(text)
                 self.record(kind, text=text)
+
+    def refund(self, seconds: float) -> None:
+        self._meter.refund(seconds)
 
     def wait(self, seconds: float) -> None:
         with self._meter.paused(), self.lock:

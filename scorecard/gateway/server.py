@@ -6,7 +6,6 @@ import hmac
 import json
 import secrets
 from dataclasses import dataclass
-from typing import cast
 
 from scorecard.errors import LimitReached, ProviderError, ScorecardError
 from scorecard.gateway.conversations import Conversations, ExitCode, Thread
@@ -125,7 +124,7 @@ class Gateway:
             ledger.check()
             thread = self._conversations.hear(call.model, call.items, dialect.tools(call.body), params)
             retries = self._broken.pop(thread.name, None)
-        retries = retries or Retries(self._upstream.endpoint, cast(Meter, ledger), name, thread.name)
+        retries = retries or Retries(self._upstream.endpoint, ledger, name, thread.name)
         while True:
             retries.admit()
             if self._ask(call, thread, retries, name):

@@ -12,7 +12,7 @@ from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 from scorecard.errors import LimitReached, ModelUnusable, ProviderError, UsageError
-from scorecard.meter import Meter
+from scorecard.meter import CallMeter, Meter
 from scorecard.provider.endpoint import Endpoint
 from scorecard.provider.failures import Failure
 from scorecard.util.text import count, duration
@@ -50,7 +50,7 @@ def interruptibly(work: Callable[[], T], meter: Meter) -> T:
 class Retries:
     """The tries at one reply. Call `admit` before each, and `failed` after each that gave nothing usable."""
 
-    def __init__(self, endpoint: Endpoint, meter: Meter, model: str, thread: str | None = None) -> None:
+    def __init__(self, endpoint: Endpoint, meter: CallMeter, model: str, thread: str | None = None) -> None:
         self._place = (endpoint.provider, endpoint.api_base)
         self._meter = meter
         self._model = model

@@ -1,0 +1,25 @@
+"""What all the attempts of one command share: the total budget, and the order to stop."""
+
+from __future__ import annotations
+
+import threading
+
+
+class Purse:
+    """The dollars spent against a total budget. Setting `stopping` cancels every attempt that uses it."""
+
+    def __init__(self, budget: float | None = None, spent: float = 0.0) -> None:
+        self.budget = budget
+        self.spent = spent
+        self.stopping = threading.Event()
+        self._lock = threading.Lock()
+
+    def pay(self, cost: float) -> None:
+        """Add the cost of a call to what is spent."""
+        with self._lock:
+            self.spent += cost
+
+    @property
+    def empty(self) -> bool:
+        """Whether the budget is used up."""
+        return self.budget is not None and self.spent >= self.budget
