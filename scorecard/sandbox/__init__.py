@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import importlib
+from typing import TYPE_CHECKING
 
 from scorecard.errors import UsageError
-from scorecard.protocols import Backend
 from scorecard.sandbox.options import BackendOptions
-from scorecard.util.text import nearest
+from scorecard.sandbox.registry import BACKENDS, BackendKind
 
-__all__ = ["BackendOptions", "open_backend"]
+if TYPE_CHECKING:
+    from scorecard.sandbox.backend import BaseBackend
 
-_NAMES = {
-    "docker": "docker.backend",
-    "bubblewrap": "host.bubblewrap",
-    "kubernetes": "kubernetes.backend",
-    "local": "host.local",
-}
+__all__ = ["BackendOptions", "kind_of", "open_backend"]
 
 
-def open_backend(name: str, options: BackendOptions) -> Backend:
+def kind_of(name: str) -> BackendKind:
+    """The registry's entry for a backend, or a UsageError that lists the choices."""
+    if name not in BACKENDS:
+        from scorecard.util.text import nearest
+
+        choices = ", ".join(BACKENDS)
+        raise UsageError(f"There is no backend `{name}`.{nearest(name, BACKENDS)} Choose from {choices}.")
+    return BACKENDS[name]
+
+
+def open_backend(name: str, options: BackendOptions) -> BaseBackend:
     """A backend that works on this machine, or a UsageError that says how to make it work."""
-    if name not in _NAMES:
-        raise UsageError(f"There is no backend `{name}`.{nearest(name, _NAMES)} Choose from {', '.join(_NAMES)}.")
-    module = importlib.import_module(f"scorecard.sandbox.{_NAMES[name]}")
-    backend: Backend = getattr(module, f"{name.title()}Backend")(options)
+    kind = kind_of(name)
+    backend_class = getattr(importlib.import_module(kind.module), kind.class_name)
+    backend: BaseBackend = backend_class(options)
     return backend
