@@ -38,6 +38,10 @@ class SandboxCrashed(SandboxError):
     """The command that was running killed its own sandbox."""
 
 
+class ServiceError(SandboxError):
+    """One of a task's services did not become ready."""
+
+
 class TooLarge(ScorecardError):
     """A tree or a stream is past a stated limit."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import IO, Protocol
 
 from scorecard.meter import Meter
-from scorecard.records import Json
+from scorecard.records import Json, Service
 
 Progress = Callable[[str], None]  # shows one line of status
 KEPT_OUTPUT = 1_000_000  # bytes of a command's output that the archive keeps, head and tail
@@ -46,6 +46,9 @@ class SandboxSpec:
     memory: int = 2 << 30
     cpus: float = 2
     lifetime: float = 86_400  # seconds after which the engine may remove it, should its owner vanish
+    platform: str | None = None  # such as linux/amd64; None is the engine's default
+    services: tuple[Service, ...] = ()  # they start only when the sandbox is told to start them
+    repository: Layer | None = None  # a `.git` for the task's folder, unpacked only where there is git
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,18 @@ class NamedTests:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Service:
+    """A server beside a task. With an `image` it is a container of its own, and otherwise a command in the sandbox."""
+
+    name: str
+    image: str | None = None
+    command: str | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    ready: str | None = None
+    timeout: float = 60
+
+
+@dataclass(frozen=True, kw_only=True)
 class Task:
     """A task with its defaults filled in and its folders stored: `source` and `hidden` name stored trees."""
 
@@ -91,6 +103,8 @@ class Task:
     wrong: tuple[Answer, ...] = ()
     image: str | None = None  # as written, like `setup`: the defaults are in the Environment
     dockerfile: Build | None = None
+    platform: str | None = None
+    services: tuple[Service, ...] = ()
     setup: str | None = None
     workdir: str | None = None
     verify_in: str = "fresh"

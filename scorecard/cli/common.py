@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 import click
 
 from scorecard.errors import EXIT_INCOMPLETE, EXIT_INTERRUPTED, ScorecardError
+from scorecard.sandbox.registry import BACKENDS
 
 if TYPE_CHECKING:
     from scorecard.archive import Archive
 
 F = TypeVar("F", bound=Callable[..., Any])
-BACKENDS = ("docker", "bubblewrap", "kubernetes", "local")
 
 
 class Command(click.Command):
@@ -94,7 +94,7 @@ def command(name: str, **settings: Any) -> Callable[[Callable[..., int | None]],
 suite_option = click.option("--suite", metavar="FILE", help="The suite, or builtin:NAME.  [default: ./tasks.yml]")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 backend_option = click.option(
-    "--backend", type=click.Choice(BACKENDS), help="Where sandboxes run.  [default: docker, else bubblewrap]"
+    "--backend", type=click.Choice(list(BACKENDS)), help="Where sandboxes run.  [default: docker, else bubblewrap]"
 )
 task_option = click.option(
     "--task", "--case", "tasks", metavar="GLOB", multiple=True, help="Only these tasks. Repeatable."

@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from scorecard.cli.common import BACKENDS, command, json_option, print_json, say
+from scorecard.cli.common import command, json_option, print_json, say
 from scorecard.errors import EXIT_FOUND
+from scorecard.sandbox.registry import BACKENDS, backends_to_try
 
 if TYPE_CHECKING:
     from scorecard.sandbox.doctor import Finding
 
-# A cluster is left alone unless it is named, since the current context may be anything.
-_UNASKED = ("docker", "bubblewrap", "local")
 _backend_option = click.option(
-    "--backend", type=click.Choice(BACKENDS), help="Only this backend.  [default: all but kubernetes]"
+    "--backend", type=click.Choice(list(BACKENDS)), help="Only this backend.  [default: all but kubernetes]"
 )
 
 
@@ -37,8 +36,8 @@ def doctor_command(backend: str | None, setup_network: str | None, as_json: bool
     from scorecard.util.text import printable
     from scorecard.version import __version__
 
-    backends = [doctor.examine_backend(name, setup_network) for name in ([backend] if backend else _UNASKED)]
-    default = next((each.name for each in backends if each.ok and (backend or each.name != "local")), None)
+    backends = [doctor.examine_backend(name, setup_network) for name in backends_to_try(backend, must_isolate=False)]
+    default = next((each.name for each in backends if each.ok and (backend or BACKENDS[each.name].isolates)), None)
     if not backend:
         backends.append(doctor.Finding("kubernetes", None, "Try it with `scorecard doctor --backend kubernetes`."))
     sections = {"backends": backends, "programs": doctor.examine_programs(), "keys": doctor.examine_keys()}
@@ -81,7 +80,7 @@ def clean_command(backend: str | None, as_json: bool) -> None:
     from scorecard.sandbox.clean import clean
     from scorecard.util.text import count
 
-    done = clean([backend] if backend else _UNASKED, must_reach=bool(backend))
+    done = clean(backends_to_try(backend, must_isolate=False), must_reach=bool(backend))
     if as_json:
         print_json({"schema": 1, **asdict(done)})
         return

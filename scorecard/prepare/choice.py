@@ -10,7 +10,9 @@ from scorecard.errors import SandboxError, UsageError
 from scorecard.prepare.start import Preparer
 from scorecard.protocols import Backend, Progress, Store
 from scorecard.records import Task
-from scorecard.sandbox import BackendOptions, open_backend
+from scorecard.sandbox import BackendOptions, kind_of, open_backend
+from scorecard.sandbox.needs import require_fit
+from scorecard.sandbox.registry import backends_to_try
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,21 +63,12 @@ def usable_backends(
     """In order of preference. Why each of the others is unusable is added to `obstacles`."""
     network = None if choice.setup_network == "default" else choice.setup_network
     options = BackendOptions(network, choice.allow_network, tuple(path.absolute() for path in hidden))
-    for name in [choice.backend] if choice.backend else ["docker", "bubblewrap", *["local"] * local_will_do]:
+    for name in backends_to_try(choice.backend, must_isolate=not local_will_do):
         try:
-            if name in ("bubblewrap", "local"):
-                _refuse_container_tasks(tasks, choice)
+            for task in tasks:
+                require_fit(kind_of(name), task, image=choice.image, is_named=bool(choice.backend))
             backend = open_backend(name, options)
         except (UsageError, SandboxError) as error:
             obstacles.append(f"{name}: {error}")
         else:
             yield backend
-
-
-def _refuse_container_tasks(tasks: Sequence[Task], choice: SandboxChoice) -> None:
-    for task in tasks:
-        if task.verify_in == "same" or task.workdir:
-            key = "workdir" if task.workdir else "verify_in: same"
-            raise UsageError(f"`{task.id}` has `{key}`, which needs a container. Use --backend docker or kubernetes.")
-        if not choice.backend and (task.image or task.dockerfile or choice.image):
-            raise UsageError(f"`{task.id}` is to run in an image. To use this machine's tools instead, pass --backend.")

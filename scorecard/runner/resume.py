@@ -13,6 +13,7 @@ from scorecard.provider import check_model
 from scorecard.records import BASELINES, Json, Run
 from scorecard.runner.plan import origin, require_price
 from scorecard.runner.request import RunRequest
+from scorecard.sandbox.registry import needs_consent
 from scorecard.suite import select
 
 
@@ -109,8 +110,8 @@ def _require_consent(request: RunRequest, run: Run) -> None:
         needed += [f"--param {name}={value}" for name, value in model.params.items()]
     if "class" in run.agent_definition and run.agent_definition not in map(load_definition, request.agents):
         needed.append(f"--agent {run.agent_definition['class']}")
-    if _backend(run) == "local" and not choice.backend:
-        needed.append("--backend local")
+    if needs_consent(_backend(run)) and not choice.backend:
+        needed.append(f"--backend {_backend(run)}")
     if run.settings.get("setup_network") == "host" and not choice.setup_network:
         needed.append("--setup-network host")
     if needed:

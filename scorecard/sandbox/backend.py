@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scorecard.errors import SandboxCrashed, SandboxError
-from scorecard.protocols import Layer, Sandbox, SandboxSpec
+from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec
 from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_folder
@@ -22,6 +22,8 @@ LARGE_LAYER = 4 << 20  # from this size, keeping a layer unpacked is cheaper tha
 
 class BaseBackend(ABC):
     name: str
+    uses_images: bool
+    fixed_paths: bool
 
     def __init__(self, options: BackendOptions) -> None:
         self.options = options
@@ -34,6 +36,24 @@ class BaseBackend(ABC):
 
     @abstractmethod
     def _sandbox(self, spec: SandboxSpec) -> ShellSandbox: ...
+
+    @abstractmethod
+    def pull(self, image: str, progress: Progress) -> str: ...
+
+    @abstractmethod
+    def build(self, context: Layer, dockerfile: str, progress: Progress) -> str: ...
+
+    @abstractmethod
+    def fingerprint(self) -> str: ...
+
+    @abstractmethod
+    def warnings(self, spec: SandboxSpec) -> list[str]: ...
+
+    @abstractmethod
+    def remove_orphans(self) -> int: ...
+
+    @abstractmethod
+    def remove_caches(self) -> int: ...
 
     @property
     def folder(self) -> Path:

@@ -15,13 +15,14 @@ from scorecard.protocols import Store
 from scorecard.records import Answer, Build, Entry, Json, Task
 from scorecard.suite import defaults
 from scorecard.suite.document import read_text, shown
+from scorecard.suite.services import data_files, read_services
 from scorecard.suite.spec import AnswerSpec, TaskSpec
 
 RECIPE = "v1:sha256:"
 # The keys that count for each digest where the user wrote them. A change here needs a new RECIPE.
 _KEYS = {
     "stimulus": (
-        *("prompt", "image", "setup", "workdir", "network", "env"),
+        *("prompt", "image", "setup", "workdir", "network", "env", "services", "platform"),
         *("memory", "cpus", "timeout", "command_timeout", "max_steps", "budget"),
     ),
     "grading": ("verify", "guard", "regression_test", "protect", "read_only", "verify_in", "verify_timeout", "junit"),
@@ -32,6 +33,7 @@ def seal(spec: TaskSpec, store: Store) -> Task:
     """The task with its defaults, its stored folders and its digests."""
     ignore = defaults.ignore_with(spec.settings.get("ignore", ()))
     overlay_ignore = [glob for glob in ignore if glob in defaults.IGNORE and not glob.startswith(".env")]
+    services = read_services(spec.settings.get("services", {}))
     try:
         if spec.sandbox:
             source = _scan(spec.sandbox, ignore, spec, store)
@@ -39,7 +41,8 @@ def seal(spec: TaskSpec, store: Store) -> Task:
             source = {path: _inline_file(text, store) for path, text in spec.files.items()}
         hidden = tree.scan(spec.hidden, store, overlay_ignore) if spec.hidden else {}
         stored: Json = {
-            "ignore": ignore,
+            "ignore": (*data_files(services), *ignore),
+            "services": services,
             "source": tree.save(source, store),
             "hidden": tree.save(hidden, store) if hidden else None,
             "dockerfile": _build(spec.dockerfile, spec, store) if spec.dockerfile else None,

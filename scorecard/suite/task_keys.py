@@ -16,6 +16,7 @@ from scorecard.records import Json, NamedTests
 from scorecard.suite.document import Document, Place, read_text, shown
 from scorecard.suite.named_tests import read_named_tests
 from scorecard.suite.rubric import read_rubric
+from scorecard.suite.services import service_problems
 from scorecard.suite.spec import AnswerSpec, TaskSpec
 from scorecard.util.text import nearest
 
@@ -108,8 +109,11 @@ def read_settings(keys: dict[str, Written]) -> Json:
     settings = {key: each.value for key, each in keys.items() if key not in _MATERIAL and each.value is not None}
     for key, value in settings.items():
         if key.endswith("timeout"):
-            parts = re.findall(r"([\d.]+) ?([smh]?)", value.lower()) if isinstance(value, str) else [(value, "")]
-            settings[key] = sum(float(number) * {"m": 60, "h": 3600}.get(unit, 1) for number, unit in parts)
+            settings[key] = _seconds(value)
+        elif key == "services":
+            settings[key] = {name: _service_settings(each) for name, each in value.items()}
+            for problem in service_problems(value):
+                keys[key].complain(problem)
         elif key in ("cpus", "budget"):
             settings[key] = float(value)
         elif key == "memory" and isinstance(value, str):
@@ -127,6 +131,20 @@ def read_settings(keys: dict[str, Written]) -> Json:
             settings[key] = value.strip()
     if settings.get("memory", 1 << 30) < 6 << 20:
         keys["memory"].complain("`memory` must be at least `6m`.")
+    return settings
+
+
+def _seconds(value: str | float) -> float:
+    if not isinstance(value, str):
+        return float(value)
+    parts = re.findall(r"([\d.]+) ?([smh]?)", value.lower())
+    return sum(float(number) * {"m": 60, "h": 3600}.get(unit, 1) for number, unit in parts)
+
+
+def _service_settings(written: Json) -> Json:
+    settings = {key: value for key, value in written.items() if value is not None}
+    if "timeout" in settings:
+        settings["timeout"] = _seconds(settings["timeout"])
     return settings
 
 
