@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scorecard.errors import SandboxCrashed, SandboxError
-from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec
+from scorecard.protocols import Layer, Progress, SandboxSpec
 from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_folder
@@ -40,6 +40,10 @@ class BaseBackend(ABC):
     @abstractmethod
     def pull(self, image: str, progress: Progress) -> str: ...
 
+    def fetch_service_image(self, image: str, progress: Progress) -> None:
+        """Get the image of a service ahead of the first sandbox that needs it."""
+        self.pull(image, progress)
+
     @abstractmethod
     def build(self, context: Layer, dockerfile: str, progress: Progress) -> str: ...
 
@@ -63,7 +67,7 @@ class BaseBackend(ABC):
                 self._folder = Path(tempfile.mkdtemp(prefix=f"{Owner.current().name}-")).resolve()
             return self._folder
 
-    def start(self, spec: SandboxSpec) -> Sandbox:
+    def start(self, spec: SandboxSpec) -> ShellSandbox:
         return self._boot(self._sandbox(spec))
 
     def _boot(self, sandbox: ShellSandbox) -> ShellSandbox:

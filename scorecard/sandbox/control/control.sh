@@ -144,3 +144,24 @@ sc_end() {
   done
   sc_say $((sc_tries / 100))
 }
+
+# /proc/PID...: as sc_end, but these and their descendants live on. All stand still meanwhile, so that none can fork.
+sc_end_others() {
+  [ $$ = 1 ] || { sc_say 1; return; }
+  sc_spared=" $* " sc_status=0
+  kill -STOP -1
+  for sc_file in /proc/[0-9]*; do
+    [ $sc_file = /proc/1 ] || sc_is_spared $sc_file || kill -9 ${sc_file#/proc/} || [ ! -d $sc_file ] || sc_status=1
+  done
+  kill -CONT -1
+  command eval 'sleep 0.01' # waiting for it also buries the dead
+  sc_say $sc_status
+}
+
+sc_is_spared() {
+  while [ "$1" != /proc/1 ]; do
+    case $sc_spared in *" $1 "*) return ;; esac
+    read -r sc_stat <"$1/stat" && set -- ${sc_stat##*) } && set -- "/proc/$2" || return
+  done
+  false
+}

@@ -17,16 +17,17 @@ from typing import IO, Protocol
 from scorecard.errors import SandboxCrashed, SandboxError, TooLarge
 from scorecard.files.tar import tar_of
 from scorecard.protocols import KEPT_OUTPUT, Layer, Output, SandboxSpec, Stream
+from scorecard.sandbox.control.services import CommandService
 from scorecard.sandbox.control.shell import Lost, Shell, Sink
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.packages import package_settings
+from scorecard.sandbox.services import RunningService, logs_of, wait_until_ready
 from scorecard.util.head_and_tail import HeadAndTail
 
 WORKDIR = "/work"
 OWN_FOLDER = "/scorecard"
 TOOLS, SPARE_HOME = f"{OWN_FOLDER}/tools", f"{OWN_FOLDER}/home"
 RUN_FOLDER = "/dev/scorecard"  # no image can have a folder there, whose mode the mount would take over
-HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n"
 MAX_PROCESSES = 1024  # threads count too
 _STALL = 600  # seconds for which one of our own commands may print nothing
 _DIE_FIRST = "echo 1000 >/proc/self/oom_score_adj"  # when memory runs out, the control shell must be the last to go
@@ -53,6 +54,8 @@ class ShellSandbox(ABC):
         self._program = "/bin/sh"
         self._env = dict(spec.env)
         self._streams: list[Stream] = []
+        self._services: list[RunningService] = []
+        self._spared: list[str] = []  # the processes of services, which `end_processes` leaves alone
         self._oom_kills = 0
         self._closed = False
         self._failure: SandboxError | None = None
@@ -154,8 +157,46 @@ class ShellSandbox(ABC):
         return stream
 
     def end_processes(self) -> None:
-        if self._call("sc_end")[0] != "0":
+        """Kill all that commands and `spawn` left running. The task's services live on."""
+        order = join(["sc_end_others", *self._spared]) if self._spared else "sc_end"
+        if self._call(order)[0] != "0":
             self._end_as_root()
+
+    def start_services(self) -> None:
+        """Start the services of the spec, and return when all are ready. One that is not raises a ServiceError.
+
+        Those with an image start together. Then the commands start in their order, each once all before it are ready.
+        """
+        if not self.spec.services:
+            return
+        self._start_image_services()
+        for running in self._services:
+            wait_until_ready(running)
+        for service in self.spec.services:
+            if not service.image:
+                self._services.append(CommandService(service, self, self._program))
+                wait_until_ready(self._services[-1])
+        self._spared = self._list_processes()
+
+    def service_logs(self) -> str:
+        """What the services have printed so far, each under its name."""
+        return logs_of(self._services)
+
+    def lost_service(self) -> str | None:
+        """A sentence about a service in a container of its own that has ended, if one has."""
+        for running in self._services:
+            if running.service.image and (ending := running.ending()):
+                return f"The service `{running.service.name}` {ending}."
+        return None
+
+    def _start_image_services(self) -> None:
+        """Start each service that has an image, and add it to `_services`."""
+        for service in self.spec.services:
+            if service.image:
+                raise SandboxError(f"This backend cannot run the image of the service `{service.name}`.")
+
+    def _list_processes(self) -> list[str]:
+        return self._call('set -- /proc/[0-9]*; sc_say "$*"')[0].split()
 
     def close(self) -> None:
         self._closed = True
@@ -266,6 +307,12 @@ class ShellSandbox(ABC):
         except BaseException:
             self._failure = SandboxError("An earlier call to the sandbox was cut short.")
             raise
+
+
+def hosts_file(spec: SandboxSpec) -> str:
+    """An /etc/hosts in which the sandbox's own name and those of its services lead to localhost."""
+    names = " ".join(["localhost", "sandbox", *(service.name for service in spec.services)])
+    return f"127.0.0.1 {names}\n::1 localhost\n"
 
 
 def _exports(variables: Mapping[str, str]) -> str:

@@ -15,12 +15,13 @@ import docker.errors
 
 from scorecard.errors import SandboxCrashed, SandboxError
 from scorecard.files.tar import tar_of
-from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec, Stream
+from scorecard.protocols import Layer, Progress, SandboxSpec, Stream
 from scorecard.sandbox.backend import BaseBackend, alone, is_large, key_of
 from scorecard.sandbox.control.interactive import converse
-from scorecard.sandbox.control.sandbox import HOSTS, MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox
-from scorecard.sandbox.docker.engine import EngineStream, asking, connect
+from scorecard.sandbox.control.sandbox import MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox, hosts_file
+from scorecard.sandbox.docker.engine import ATTACHED, EngineStream, asking, attach, connect
 from scorecard.sandbox.docker.images import REPOSITORY, Images
+from scorecard.sandbox.docker.services import ContainerService
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_orphaned_folders
 
@@ -77,7 +78,7 @@ class DockerBackend(BaseBackend):
         with asking("list its networks"):
             return any(network["Driver"] in ("bridge", "nat") for network in self.api.networks())
 
-    def start(self, spec: SandboxSpec) -> Sandbox:
+    def start(self, spec: SandboxSpec) -> ShellSandbox:
         if is_large(spec.files, spec.home) and not spec.for_setup and (baked := self._bake(spec)):
             spec = replace(spec, image=baked, files=None, home=None)
         return super().start(spec)
@@ -93,7 +94,7 @@ class DockerBackend(BaseBackend):
                 return None  # what lands in a volume would be missing from the image
             with alone(key):
                 if not self.images.find(name):
-                    model = DockerSandbox(self, replace(spec, tools=None, network=False))
+                    model = DockerSandbox(self, replace(spec, tools=None, network=False, services=()))
                     with contextlib.closing(self._boot(model)):
                         self.api.commit(model.container, REPOSITORY, key, pause=False)
         return self.images.find(name)
@@ -105,7 +106,10 @@ class DockerBackend(BaseBackend):
         remove_orphaned_folders()
         with asking("list its containers"):
             found = self.api.containers(all=True, filters={"label": f"scorecard.host={Owner.current().host}"})
-        return sum(self.remove(each["Id"]) for each in found if Owner.from_labels(each["Labels"]).is_dead())
+        dead = [each for each in found if Owner.from_labels(each["Labels"]).is_dead()]
+        dead.sort(key=lambda each: "-service-" not in str(each.get("Names")))  # Podman keeps what a service has joined
+        removed = [each for each in dead if self.remove(each["Id"])]
+        return len(removed)
 
     def remove(self, container: str) -> bool:
         with asking("remove a container"):
@@ -134,52 +138,76 @@ class DockerSandbox(ShellSandbox):
         super().__init__(backend, spec)
         self._api = backend.api
         self.container = f"scorecard-{os.urandom(8).hex()}"  # named first, so that a create cut short can be undone
+        self._containers: list[ContainerService] = []
 
     def boot(self) -> None:
         if not self.spec.image:
             raise SandboxError("The docker backend needs an image. Set `image`, or pass --image.")
         with asking("start a container"):
             self._api.create_container_from_config(self._config(self.spec.image), self.container)
-            streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-            self._connect(EngineStream(self._api.attach_socket(self.container, streams)))
+            self._connect(attach(self._api, self.container))
             self._api.start(self.container)
-            self._call(f"[ -s /etc/hosts ] || printf %s {quote(HOSTS)} >/etc/hosts; sc_say 0")
+            self._call(f"[ -s /etc/hosts ] || printf %s {quote(hosts_file(self.spec))} >/etc/hosts; sc_say 0")
             if unwritable := self._survey():
                 self._hand_over(unwritable)
         self._fill((self.spec.files, self.workdir), (self.spec.home, self.home))
 
     def remove(self) -> None:
+        for service in self._containers:
+            self._backend.remove(service.container)
+            service.disconnect()
         self._backend.remove(self.container)
+
+    def _start_image_services(self) -> None:
+        images = self._backend.images
+        for number, service in enumerate(self.spec.services):
+            if service.image:
+                image = images.pull(service.image, lambda line: None)
+                with asking(f"describe the image {service.image}"):
+                    settings = images.settings(image)
+                running = ContainerService(service, self._api, f"{self.container}-service-{number}")
+                self._containers.append(running)
+                self._services.append(running)
+                running.start(image, settings, self.container, self._limits())
+        if self._closed:  # by another thread, whose removal may have missed the newest container
+            self.remove()
+
+    def _limits(self) -> dict[str, Any]:
+        backend, spec = self._backend, self.spec
+        limits = {}
+        if backend.enforces("MemoryLimit"):
+            limits |= {"Memory": spec.memory, "MemorySwap": spec.memory}
+        if backend.enforces("PidsLimit"):
+            limits["PidsLimit"] = MAX_PROCESSES
+        if backend.enforces("CpuCfsQuota") and spec.cpus < backend.info["NCPU"]:
+            limits["NanoCpus"] = int(spec.cpus * 1e9)
+        return limits
 
     def _config(self, image: str) -> dict[str, Any]:
         backend, spec = self._backend, self.spec
         is_root = backend.images.settings(image).get("User", "").partition(":")[0] in ("", "0", "root")
         host: dict[str, Any] = {
+            **self._limits(),
             "NetworkMode": backend.network_of(spec),
             "Init": False,
             "LogConfig": {"Type": "none"},
             "Tmpfs": {RUN_FOLDER: "mode=1777"},
             "Binds": [f"{backend.images.tools_volume(spec.tools, image)}:{TOOLS}:ro"] if spec.tools else [],
         }
+        names = [service.name for service in spec.services]
         if host["NetworkMode"] == "none":
-            host["ExtraHosts"] = ["sandbox:127.0.0.1"]  # many programs look up their own host's name
-        if backend.enforces("MemoryLimit"):
-            host |= {"Memory": spec.memory, "MemorySwap": spec.memory}
-        if backend.enforces("PidsLimit"):
-            host["PidsLimit"] = MAX_PROCESSES
-        if backend.enforces("CpuCfsQuota") and spec.cpus < backend.info["NCPU"]:
-            host["NanoCpus"] = int(spec.cpus * 1e9)
+            names.append("sandbox")  # many programs look up their own host's name
+        host["ExtraHosts"] = [f"{name}:127.0.0.1" for name in names]
         return {
+            **ATTACHED,
             "Image": image,
             "Entrypoint": ["/bin/sh"],
             "Cmd": ["-s"],
             "Hostname": "" if host["NetworkMode"] == "host" else "sandbox",
             # This skips the engine's network set-up, which is most of a start, and leaves /etc/hosts for root to write.
-            "NetworkDisabled": host["NetworkMode"] == "none" and is_root,
+            "NetworkDisabled": host["NetworkMode"] == "none" and is_root and not spec.services,
             "Healthcheck": {"Test": ["NONE"]},
             "Labels": Owner.current().labels,
-            # When the runner dies, the shell's input ends, and the container with it.
-            **dict.fromkeys(("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout", "AttachStderr"), True),
             "HostConfig": host,
         }
 

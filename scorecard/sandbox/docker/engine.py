@@ -16,6 +16,8 @@ from scorecard.errors import SandboxError, UsageError
 from scorecard.sandbox.control.streams import SocketStream
 
 _FAILURES = (docker.errors.DockerException, OSError, urllib3.exceptions.HTTPError)
+# With these settings a container's input ends when the runner dies.
+ATTACHED = dict.fromkeys(("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout", "AttachStderr"), True)
 _HEADER = struct.Struct(">BxxxL")
 
 
@@ -64,6 +66,11 @@ def _cause(error: BaseException) -> str:
     while (inner := error.__cause__ or error.__context__) and not getattr(error, "strerror", None):
         error = inner
     return getattr(error, "strerror", None) or str(error)
+
+
+def attach(api: Any, container: str) -> EngineStream:
+    """The input and output of a container that was created with ATTACHED."""
+    return EngineStream(api.attach_socket(container, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}))
 
 
 class EngineStream(SocketStream):

@@ -22,6 +22,7 @@ from scorecard.sandbox.backend import BaseBackend, alone, key_of
 from scorecard.sandbox.control.interactive import converse
 from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.sandbox.control.streams import PipeStream, SocketStream
+from scorecard.sandbox.host.ports import PortTurn, require_unanswered
 from scorecard.sandbox.host.programs import Toolchains, find_toolchains
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import remove_folder, remove_orphaned_folders
@@ -73,10 +74,35 @@ class HostSandbox(ShellSandbox):
         self._root = backend.folder / os.urandom(6).hex()
         self._pipes_inside = str(self._root / "pipes")
         self._process: subprocess.Popen[bytes] | None = None
+        self._port_turn: PortTurn | None = None
+
+    @property
+    @abstractmethod
+    def _has_network(self) -> bool:
+        """Whether it shares this machine's network."""
+
+    @abstractmethod
+    def _end(self) -> None:
+        """End the sandbox's processes, and wait for that."""
 
     @abstractmethod
     def _wrap(self, command: Sequence[str], *, on_terminal: bool = False) -> list[str]:
         """The command line that runs a command in this sandbox's folders."""
+
+    def remove(self) -> None:
+        try:
+            self._end()
+        finally:
+            if self._port_turn:
+                self._port_turn.release()
+        remove_folder(self._root)
+
+    def start_services(self) -> None:
+        if self.spec.services and self._has_network:
+            self._port_turn = PortTurn()
+            self._port_turn.wait(self._check)
+            require_unanswered(self, self.spec.services)
+        super().start_services()
 
     def _environment(self) -> dict[str, str]:
         return self._backend.toolchains.environment()
@@ -137,8 +163,17 @@ class HostSandbox(ShellSandbox):
         claim = ["/bin/sh", "-c", 'exec "$@" <>"$0"', os.ttyname(theirs)]
         process = self._popen([*claim, *self._wrap(self._login(), on_terminal=True)], theirs)
         os.close(theirs)
-        converse(PipeStream(ours, os.dup(ours)), lambda rows, columns: termios.tcsetwinsize(ours, (rows, columns)))
+        converse_on(ours)
         return process.wait()
+
+
+def converse_on(terminal: int) -> None:
+    """Join the user's terminal to our end of another, which is closed afterwards."""
+
+    def resize(rows: int, columns: int) -> None:
+        termios.tcsetwinsize(terminal, (rows, columns))
+
+    converse(PipeStream(terminal, os.dup(terminal)), resize)
 
 
 def _heed(signals: Sequence[int]) -> None:

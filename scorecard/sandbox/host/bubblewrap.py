@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import shutil
+import struct
 import subprocess
 import sys
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
+from shlex import join
 
 import scorecard
 from scorecard.errors import SandboxCrashed, SandboxError, UsageError
 from scorecard.protocols import Layer, SandboxSpec
 from scorecard.sandbox.backend import is_large
-from scorecard.sandbox.control.sandbox import HOSTS, OWN_FOLDER, RUN_FOLDER, SPARE_HOME, TOOLS
-from scorecard.sandbox.host.backend import HostBackend, HostSandbox, unpacked
+from scorecard.sandbox.control.sandbox import OWN_FOLDER, RUN_FOLDER, SPARE_HOME, TOOLS, hosts_file
+from scorecard.sandbox.host import reaper
+from scorecard.sandbox.host.backend import HostBackend, HostSandbox, converse_on, unpacked
 from scorecard.sandbox.host.cgroups import Cgroups, oom_kills
+from scorecard.sandbox.host.ports import SHARED_PORTS
 from scorecard.sandbox.host.programs import SYSTEM_FOLDERS, is_under
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import remove_folder
@@ -32,6 +37,8 @@ _FROM_ETC = (
     *("python3*", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted", "crypto-policies"),
     *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "maven/m2.conf", "maven/logging"),
 )
+_ORDINARY_USER = 1000
+_UNLOCK_TERMINAL, _TERMINAL_NUMBER = 0x40045431, 0x80045430  # TIOCSPTLCK and TIOCGPTN
 
 
 class BubblewrapBackend(HostBackend):
@@ -57,9 +64,12 @@ class BubblewrapBackend(HostBackend):
         return self.program
 
     def warnings(self, spec: SandboxSpec) -> list[str]:
+        found = []
         if unenforced := self.cgroups.unenforced():
-            return [f"No cgroup can be made here, so bubblewrap does not limit {', '.join(unenforced)}."]
-        return []
+            found.append(f"No cgroup can be made here, so bubblewrap does not limit {', '.join(unenforced)}.")
+        if spec.services and spec.network:
+            found.append(SHARED_PORTS)
+        return found
 
     def remove_orphans(self) -> int:
         self.cgroups.remove_orphans()
@@ -140,6 +150,8 @@ class BubblewrapSandbox(HostSandbox):
             self._mounts += ["--ro-bind", str(unpacked(self.spec.tools)), TOOLS]
         else:
             self._mounts += self._writable("tools", None, TOOLS)
+        if self.spec.services:
+            self._mounts += ["--dir", "/var/run/postgresql"]  # where Debian's and Fedora's builds put their socket
         self._limits = self._backend.cgroups.create(self._root.name, self.spec)
         self._launch()
         self._survey()
@@ -147,12 +159,38 @@ class BubblewrapSandbox(HostSandbox):
         self._oom_file = self._backend.cgroups.oom_file(self._process.pid)
         self._fill(*self._to_send)
 
-    def remove(self) -> None:
+    def interact(self) -> int:
+        if not self.spec.services:
+            return super().interact()
+        # A second bwrap would have a network of its own, so this shell runs in the first, on one of its terminals.
+        self._check()
+        terminal, number = self._open_terminal()
+        stream = self._open_stream(
+            f"exec 3>&1 <>/dev/pts/{number} >&0 2>&0; echo >&3; {join(self._login())}; echo $? >&3"
+        )
+        said = stream.receive()
+        converse_on(terminal)
+        while said.count(b"\n") < 2 and (more := stream.receive()):
+            said += more
+        return int(said.strip() or 1)
+
+    def _open_terminal(self) -> tuple[int, int]:
+        """Our end of a new terminal of the sandbox, and its number in /dev/pts there."""
+        assert self._process
+        try:
+            inside = min(reaper.descendants({self._process.pid}))
+            terminal = os.open(f"/proc/{inside}/root/dev/pts/ptmx", os.O_RDWR | os.O_NOCTTY)
+        except (OSError, ValueError) as error:
+            raise SandboxError(f"Could not open a terminal in the sandbox: {error}") from error
+        fcntl.ioctl(terminal, _UNLOCK_TERMINAL, struct.pack("i", 0))
+        (number,) = struct.unpack("I", fcntl.ioctl(terminal, _TERMINAL_NUMBER, bytes(4)))
+        return terminal, number
+
+    def _end(self) -> None:
         if self._process and self._exit_status(1) is None:
             self._process.kill()
             self._process.wait()
         self._backend.cgroups.remove(self._root.name)
-        remove_folder(self._root)
 
     def _writable(self, name: str, layer: Layer | None, place: str) -> list[str]:
         folder = self._root / name
@@ -164,11 +202,14 @@ class BubblewrapSandbox(HostSandbox):
 
     def _identity(self) -> list[str]:
         """An /etc that names only this sandbox and its user."""
-        user = "sandbox" if os.getuid() else "root"
+        uid, gid = os.getuid(), os.getgid()
+        if self.spec.services and uid == 0:  # PostgreSQL and others refuse to run as root, and `su` cannot work here
+            uid = gid = _ORDINARY_USER
+        user = "sandbox" if uid else "root"
         files = {
-            "passwd": f"{user}:x:{os.getuid()}:{os.getgid()}::{self.home}:/bin/sh\n",
-            "group": f"{user}:x:{os.getgid()}:\n",
-            "hosts": HOSTS,
+            "passwd": f"{user}:x:{uid}:{gid}::{self.home}:/bin/sh\n",
+            "group": f"{user}:x:{gid}:\n",
+            "hosts": hosts_file(self.spec),
             "nsswitch.conf": "hosts: files dns\n",
         }
         for name in ("hosts", "resolv.conf") if self._has_network else ():
@@ -176,7 +217,7 @@ class BubblewrapSandbox(HostSandbox):
                 files[name] = files.get(name, "") + host_file.read_text(encoding="utf-8", errors="replace")
         for name, text in files.items():
             (self._root / "etc" / name).write_text(text, encoding="utf-8")
-        return ["--bind", str(self._root / "etc"), "/etc"]
+        return ["--uid", str(uid), "--gid", str(gid), "--bind", str(self._root / "etc"), "/etc"]
 
     @property
     def _has_network(self) -> bool:

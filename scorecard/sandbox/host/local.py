@@ -9,7 +9,7 @@ from scorecard.errors import SandboxCrashed, SandboxError
 from scorecard.protocols import SandboxSpec
 from scorecard.sandbox.host import reaper
 from scorecard.sandbox.host.backend import HostBackend, HostSandbox, unpacked
-from scorecard.sandbox.owner import remove_folder
+from scorecard.sandbox.host.ports import SHARED_PORTS
 
 
 class LocalBackend(HostBackend):
@@ -25,6 +25,8 @@ class LocalBackend(HostBackend):
             found.append("The local backend cannot cut the network.")
         if spec.workdir:
             found.append(f"The local backend cannot put the task at {spec.workdir}; it uses a temporary folder.")
+        if spec.services:
+            found.append(SHARED_PORTS)
         return found
 
     def _sandbox(self, spec: SandboxSpec) -> LocalSandbox:
@@ -41,17 +43,25 @@ class LocalSandbox(HostSandbox):
         self._shell_pid = int(self._call("sc_say $$")[0])
         self._fill((self.spec.files, self.workdir), (self.spec.home, self.home))
 
-    def remove(self) -> None:
+    @property
+    def _has_network(self) -> bool:
+        return True
+
+    def _end(self) -> None:
         if self._process:
             self._process.terminate()
             self._process.wait()
-        remove_folder(self._root)
 
     def end_processes(self) -> None:
         assert self._process
         self._call("sc_say 0")  # the last call's pipe has been let go by now, and the shell starts nothing more
-        if not reaper.kill_family(self._process.pid, self._root.name, spared=self._shell_pid):
+        services = set(map(int, self._spared))
+        if not reaper.kill_family(self._process.pid, self._root.name, self._shell_pid, services):
             raise SandboxCrashed("A command left processes that cannot be ended.")
+
+    def _list_processes(self) -> list[str]:
+        assert self._process
+        return [str(pid) for pid in reaper.descendants({self._process.pid}, self._root.name) - {self._shell_pid}]
 
     def _wrap(self, command: Sequence[str], *, on_terminal: bool = False) -> list[str]:
         return list(command) if on_terminal else [sys.executable, "-I", "-S", reaper.__file__, *command]

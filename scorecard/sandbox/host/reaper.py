@@ -13,9 +13,9 @@ MARKER = "SCORECARD_SANDBOX"
 _SET_CHILD_SUBREAPER = 36
 
 
-def family(ancestor: int, marker: str) -> set[int]:
-    """A process's live descendants. Where orphans cannot be adopted, the marker in their environment finds them."""
-    parents, found = {}, {ancestor}
+def descendants(ancestors: set[int], marker: str | None = None) -> set[int]:
+    """The live descendants of some processes. Where orphans cannot be adopted, a marker in their environment tells."""
+    parents, found = {}, set(ancestors)
     if sys.platform == "linux":
         for name in filter(str.isdecimal, os.listdir("/proc")):
             with contextlib.suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
@@ -28,16 +28,20 @@ def family(ancestor: int, marker: str) -> set[int]:
                 pid, parent, state, command = line.split(None, 3)
                 if not state.startswith("Z") and not command.startswith("ps -axEww"):
                     parents[int(pid)] = int(parent)
-                    found |= {int(pid)} if f"{MARKER}={marker}" in command else set()
+                    if marker and f"{MARKER}={marker}" in command:
+                        found.add(int(pid))
     while more := {pid for pid, parent in parents.items() if parent in found} - found:
         found |= more
-    return found - {ancestor}
+    return found - ancestors
 
 
-def kill_family(ancestor: int, marker: str, spared: int = 0) -> bool:
-    """Whether all are dead."""
+def kill_family(ancestor: int, marker: str, shell: int = 0, services: set[int] | None = None) -> bool:
+    """Kill a process's descendants, but for the shell and the services with theirs. Returns whether all are dead."""
     for _ in range(500):
-        if not (alive := family(ancestor, marker) - {spared}):
+        alive = descendants({ancestor}, marker) - {shell}
+        if services:
+            alive -= services | descendants(services)
+        if not alive:
             return True
         for pid in alive:
             with contextlib.suppress(OSError):

@@ -26,9 +26,12 @@ from scorecard.sandbox.kubernetes.pods import (
     labels_for,
     manifest,
     run_pod,
+    sidecars_of,
 )
+from scorecard.sandbox.kubernetes.services import SidecarService
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_orphaned_folders
+from scorecard.sandbox.services import require_alive
 
 _POLICY = {
     "metadata": {"name": "scorecard-no-network"},
@@ -67,6 +70,9 @@ class KubernetesBackend(BaseBackend):
         # By a registry's digest all nodes get the same bytes. An image loaded onto the nodes has only its name.
         name = image.partition("@")[0].rpartition("/")[2].partition(":")[0]
         return f"{repository}@{digest}" if repository.rpartition("/")[2] == name else f"{image}#{digest}"
+
+    def fetch_service_image(self, image: str, progress: Progress) -> None:
+        """Do nothing, since each node pulls for itself."""
 
     def build(self, context: Layer, dockerfile: str, progress: Progress) -> str:
         raise UsageError(
@@ -165,12 +171,15 @@ class PodSandbox(ShellSandbox):
         self._cluster = backend.cluster
         self._progress = progress
         self._last_reason = ""
+        self._sidecars = [
+            SidecarService(each, self._cluster, self.pod, name) for name, each in sidecars_of(spec).items()
+        ]
 
     def boot(self) -> None:
         if not self.spec.image:
             raise SandboxError("The kubernetes backend needs an image. Set `image`, or pass --image.")
         pod = manifest(self.pod, self.spec.image.partition("#")[0], self.spec)
-        self.status = run_pod(self._cluster, pod, self._on_wait)
+        self.status = run_pod(self._cluster, pod, self._on_wait, self._watch_sidecars)
         self._connect(self._cluster.stream(self.pod, "attach", container="sandbox", stderr="true"))
         unwritable = self._survey()
         if self.home in unwritable:
@@ -182,6 +191,15 @@ class PodSandbox(ShellSandbox):
 
     def remove(self) -> None:
         delete_pod(self._cluster, self.pod)
+
+    def _start_image_services(self) -> None:
+        self._services += self._sidecars  # they started with the pod
+
+    def _watch_sidecars(self, status: Json) -> None:
+        """A sidecar that keeps failing holds up the containers after it."""
+        if any(each.get("lastState") for each in status.get("initContainerStatuses", ())):
+            for sidecar in self._sidecars:
+                require_alive(sidecar)
 
     def _on_wait(self, reason: str) -> None:
         self._backend.check_open()

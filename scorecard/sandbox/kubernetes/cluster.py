@@ -62,8 +62,14 @@ class Cluster:
         # The client's own connections, with plain JSON: its models cost more to build than the requests do.
         self._http = client.rest.RESTClientObject(self._settings).pool_manager
 
-    def ask(self, method: str, path: str, body: Json | None = None, *, retries: int = _RETRIES, **query: Any) -> Json:
-        """A busy or restarting server is asked again, so a POST may be refused as a repeat of itself."""
+    def ask(self, method: str, path: str, body: Json | None = None, **query: Any) -> Json:
+        """Make a request whose answer is JSON."""
+        return dict(json.loads(self.request(method, path, body, **query)))
+
+    def request(
+        self, method: str, path: str, body: Json | None = None, *, retries: int = _RETRIES, **query: Any
+    ) -> bytes:
+        """Make a request. A busy or restarting server is asked again, so a POST may be refused as its own repeat."""
         pause = 0.5
         while True:
             failure: SandboxError
@@ -80,7 +86,7 @@ class Cluster:
                 failure = SandboxError(f"The cluster at {self._settings.host} does not answer: {_cause(error)}")
             else:
                 if reply.status < 300:
-                    return dict(json.loads(reply.data))
+                    return bytes(reply.data)
                 failure = Refusal(reply.status, _message(reply.data))
                 if reply.status != 429 and reply.status < 500:
                     raise failure
@@ -90,7 +96,7 @@ class Cluster:
             pause *= 2
 
     def stream(self, pod: str, action: str, **query: Any) -> PodStream:
-        """`action` is attach or exec."""
+        """Connect to a process in a pod. `action` is attach or exec."""
         url = get_websocket_url(self._url(f"pods/{pod}/{action}", {"stdin": "true", "stdout": "true", **query}))
         headers = self._headers() | {"sec-websocket-protocol": "v4.channel.k8s.io"}
         try:
@@ -139,12 +145,14 @@ class PodStream:
         return b""
 
     def exit_code(self) -> int:
-        """Of a process that has ended."""
+        """The exit status of a process that has ended."""
         status = json.loads(self._status or b"{}")
-        codes = [
-            each["message"] for each in status.get("details", {}).get("causes", ()) if each["reason"] == "ExitCode"
-        ]
-        return 0 if status.get("status") == "Success" else int(codes[0]) if codes else 1
+        if status.get("status") == "Success":
+            return 0
+        for cause in status.get("details", {}).get("causes", ()):
+            if cause.get("reason") == "ExitCode":
+                return int(cause["message"])
+        return 1
 
     def close(self) -> None:
         with contextlib.suppress(OSError):

@@ -13,25 +13,39 @@ from kubernetes.utils import parse_quantity
 
 from scorecard.errors import SandboxError, UsageError
 from scorecard.protocols import SandboxSpec
-from scorecard.records import Json
+from scorecard.records import Json, Service
 from scorecard.sandbox.control.sandbox import OWN_FOLDER, RUN_FOLDER, WORKDIR
 from scorecard.sandbox.kubernetes.cluster import Cluster, Refusal
 from scorecard.sandbox.owner import Owner
+from scorecard.sandbox.services import arguments_of
 
 NO_NETWORK = {"scorecard.network": "none"}
 _LONGEST_WAIT = 6 * 3600
 _PULL_PATIENCE = 60  # a registry's hiccup gets a few tries from the kubelet
 _CPU_REQUEST = 0.25  # a sandbox mostly waits for the model
+_SERVICE_REQUESTS = {"memory": 256 << 20, "cpu": 0.1}
+_HOST_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*")
 _HOPELESS = ("InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
 
 
 def labels_for(spec: SandboxSpec) -> dict[str, str]:
-    return Owner.current().labels | ({} if spec.network or spec.for_setup else NO_NETWORK)
+    """A pod's labels: its owner, and the mark by which our NetworkPolicy cuts it off."""
+    if spec.network or spec.for_setup:
+        return Owner.current().labels
+    return Owner.current().labels | NO_NETWORK
+
+
+def sidecars_of(spec: SandboxSpec) -> dict[str, Service]:
+    """The services that have an image, by the name of their container."""
+    return {f"service-{number}": service for number, service in enumerate(spec.services) if service.image}
 
 
 def manifest(name: str, image: str, spec: SandboxSpec) -> Json:
+    """The pod for a sandbox."""
     # An empty folder is writable for any USER, but would cover what an image keeps at a folder that the task names.
-    folders = {"own": OWN_FOLDER, "run": RUN_FOLDER} | ({"work": WORKDIR} if spec.workdir in (None, WORKDIR) else {})
+    folders = {"own": OWN_FOLDER, "run": RUN_FOLDER}
+    if spec.workdir in (None, WORKDIR):
+        folders["work"] = WORKDIR
     container = {
         "name": "sandbox",
         "image": image,
@@ -53,6 +67,9 @@ def manifest(name: str, image: str, spec: SandboxSpec) -> Json:
         },
         "spec": {
             "containers": [container],
+            "initContainers": [_sidecar(name, service, spec) for name, service in sidecars_of(spec).items()],
+            "hostAliases": _aliases(spec),
+            "nodeSelector": _nodes_for(spec.platform),
             "volumes": [{"name": volume, "emptyDir": {}} for volume in folders],
             "hostname": "sandbox",
             "restartPolicy": "Never",
@@ -65,28 +82,75 @@ def manifest(name: str, image: str, spec: SandboxSpec) -> Json:
     }
 
 
-def run_pod(cluster: Cluster, pod: Json, on_wait: Callable[[str], None]) -> Json:
-    """Create a pod and return its status once it runs. `on_wait` hears why not yet, and may raise to give up."""
+def _sidecar(name: str, service: Service, spec: SandboxSpec) -> Json:
+    """A container that the kubelet ends when the sandbox's has ended, as it does when the runner dies."""
+    memory, cpus = min(spec.memory, _SERVICE_REQUESTS["memory"]), min(spec.cpus, _SERVICE_REQUESTS["cpu"])
+    return {
+        "name": name,
+        "image": service.image,
+        "imagePullPolicy": "IfNotPresent",
+        "restartPolicy": "Always",
+        "args": [_literal(word) for word in arguments_of(service)],
+        "env": [{"name": key, "value": _literal(value)} for key, value in service.env.items()],
+        "resources": {
+            "limits": {"memory": str(spec.memory), "cpu": _millicores(spec.cpus)},
+            "requests": {"memory": str(memory), "cpu": _millicores(cpus)},
+        },
+    }
+
+
+def _literal(text: str) -> str:
+    """Kubernetes reads `$(NAME)` and `$$` in arguments and variables."""
+    return text.replace("$", "$$")
+
+
+def _aliases(spec: SandboxSpec) -> list[Json]:
+    names = [service.name.lower() for service in spec.services if _HOST_NAME.fullmatch(service.name.lower())]
+    return [{"ip": "127.0.0.1", "hostnames": names}] if names else []
+
+
+def _nodes_for(platform: str | None) -> Json:
+    return {"kubernetes.io/arch": platform.split("/")[1]} if platform else {}
+
+
+def run_pod(cluster: Cluster, pod: Json, on_wait: Callable[[str], None], watch: Callable[[Json], None]) -> Json:
+    """Create a pod and return its status once it runs.
+
+    `on_wait` hears why it does not run yet, and `watch` sees each status. Either may raise to give up.
+    """
     _create(cluster, pod, on_wait)
-    image = pod["spec"]["containers"][0]["image"]
     failing_since = math.inf
     why = ""
     for _ in _pauses(0.1):
-        status: Json = cluster.ask("GET", f"pods/{pod['metadata']['name']}")["status"]
+        current = cluster.ask("GET", f"pods/{pod['metadata']['name']}")
+        status: Json = current["status"]
+        if any("restartPolicy" not in each for each in current["spec"].get("initContainers", ())):
+            raise UsageError("Services with an image need Kubernetes 1.29 or later. Give them a `command` instead.")
+        watch(status)
         state = container_state(status)
         if "running" in state:
             return status
         if "terminated" in state or status["phase"] == "Failed":
             raise SandboxError(f"The pod ended before it could be used: {_words(state.get('terminated', status))}")
-        waiting = state.get("waiting", {})
+        image, waiting = _first_waiting(status)
         if waiting.get("reason") in ("ErrImagePull", "ImagePullBackOff", "CreateContainerError"):
             failing_since = min(failing_since, time.monotonic())
         is_unknown = re.search(r"not found|unauthorized|denied|no such host", waiting.get("message", ""))
-        if waiting.get("reason") in _HOPELESS or time.monotonic() - failing_since >= _PULL_PATIENCE * (not is_unknown):
+        patience = 0 if is_unknown else _PULL_PATIENCE
+        if waiting.get("reason") in _HOPELESS or time.monotonic() - failing_since >= patience:
             raise SandboxError(f"The cluster cannot start the image {image}: {_words(waiting)}")
         unmet = [condition for condition in status.get("conditions", ()) if condition["status"] == "False"]
-        on_wait(why := _words(waiting or (unmet[0] if unmet else {"reason": "Pending"})))
+        why = _words(waiting or next(iter(unmet), {"reason": "Pending"}))
+        on_wait(why)
     raise SandboxError(f"The pod did not start within {_LONGEST_WAIT // 3600} hours: {why}")
+
+
+def _first_waiting(status: Json) -> tuple[str, Json]:
+    """The image and the state of the container that the pod is waiting for."""
+    for container in (*status.get("initContainerStatuses", ()), container_status(status)):
+        if waiting := container.get("state", {}).get("waiting"):
+            return container["image"], waiting
+    return "", {}
 
 
 def delete_pod(cluster: Cluster, name: str) -> bool:
