@@ -11,8 +11,16 @@ from pathlib import Path
 from scorecard.archive import Archive
 from scorecard.archive.copying import filling
 from scorecard.exchange.warnings import warnings_for
-from scorecard.meter import Totals
 from scorecard.records import Attempt, Json, Run, Spend, add_known
+from scorecard.transcript.events import (
+    Call,
+    ConfigEvent,
+    Event,
+    MessageEvent,
+    ReplyEvent,
+)
+from scorecard.transcript.steps import Aside, Moment, PairedResult, Step, pair_calls
+from scorecard.transcript.totals import Totals
 from scorecard.util import codec
 
 VERSION = "ATIF-v1.8"
@@ -37,105 +45,142 @@ def _write(archive: Archive, attempt: Attempt, folder: Path) -> tuple[str, bytes
 
 
 def trajectory(archive: Archive, attempt: Attempt) -> Json:
+    """Describe one attempt, with each sub-agent's conversation as a trajectory inside it."""
     run = archive.run(attempt.run)
-    threads: dict[str | None, list[Json]] = defaultdict(list)
-    for event in archive.events(attempt.id):
-        thread = None if event.get("thread") is None else str(event["thread"])
-        if thread is not None and thread not in threads:
-            threads[None].append({"type": "branch", "trajectory_id": f"{attempt.id}#{thread}"})
-        threads[thread].append(event)
-    events = threads.pop(None, [])
-    if not any(event.get("type") == "message" for event in events):  # a baseline, or an imported row
-        events.insert(0, {"type": "message", "role": "user", "text": archive.task_of(attempt).prompt})
-    if not any(event.get("type") == "reply" for event in events) and (answer := archive.answer(attempt.id)):
-        events.append({"type": "reply", "text": answer})
-    root = _thread(attempt.id, events, attempt.spend, attempt, run)
+    moments = pair_calls(_with_prompt_and_answer(archive, attempt))
+    root = _thread(None, moments, attempt.spend, attempt, run)
     facts = ("task", "area", "rep", "outcome", "reason", "explanation", "stop", "elapsed_s", "graded_by", "imported")
     root["extra"] = {name: getattr(attempt, name) for name in facts}
+    threads: dict[str, list[Moment]] = defaultdict(list)
+    for moment in moments:
+        if moment.event.thread is not None:
+            threads[moment.event.thread].append(moment)
     if threads:
         root["notes"] = "final_metrics includes what the embedded sub-agents spent."
         root["subagent_trajectories"] = [
-            _thread(f"{attempt.id}#{name}", each, Totals(each).spend, attempt, run) for name, each in threads.items()
+            _thread(name, own, Totals(each.event for each in own).spend, attempt, run) for name, own in threads.items()
         ]
     return root
 
 
-def _thread(name: str, events: list[Json], spend: Spend, attempt: Attempt, run: Run) -> Json:
-    steps = _steps(events, attempt.started) or [{"source": "system", "message": ""}]  # the format needs one
+def _with_prompt_and_answer(archive: Archive, attempt: Attempt) -> list[Event]:
+    """Read the transcript, and add the two ends that a baseline's or an imported row's lacks."""
+    events = archive.transcript(attempt.id)
+    kinds = {type(event) for event in events if event.thread is None}
+    if MessageEvent not in kinds:
+        events.insert(0, MessageEvent(text=archive.task_of(attempt).prompt))
+    if ReplyEvent not in kinds and (answer := archive.answer(attempt.id)):
+        events.append(ReplyEvent(text=answer))
+    return events
+
+
+def _thread(thread: str | None, moments: list[Moment], spend: Spend, attempt: Attempt, run: Run) -> Json:
+    writer = _StepWriter(attempt)
+    tools = None
+    for moment in moments:
+        if moment.event.thread != thread:
+            writer.note_sub_agent(moment.event)
+            continue
+        writer.add(moment)
+        if isinstance(moment.event, ConfigEvent):
+            tools = tools or moment.event.tools
+    steps = writer.steps or [{"source": "system", "message": ""}]  # the format needs one
     agent = {
         "name": attempt.agent,
-        "version": run.versions.get(attempt.agent) or run.versions.get("scorecard") or "unknown",
+        "version": _agent_version(run),
         "model_name": None if run.baseline else attempt.model,
-        "tool_definitions": next((e["tools"] for e in events if e.get("type") == "config" and e.get("tools")), None),
+        "tool_definitions": tools or None,
     }
     return {
         "schema_version": VERSION,
         "session_id": attempt.id,
-        "trajectory_id": name,
+        "trajectory_id": _trajectory_id(attempt, thread),
         "agent": _known(agent),
         "steps": [_known({"step_id": number, **step}) for number, step in enumerate(steps, 1)],
         "final_metrics": {**_metrics(spend, "total_"), "total_steps": len(steps)},
     }
 
 
-def _steps(events: list[Json], started: str | None) -> list[Json]:
-    steps: list[Json] = []
-    for event in events:
-        kind, text = event.get("type"), str(event.get("text") or "")
-        step: Json = {"timestamp": _timestamp(started, event.get("t")), "source": "system", "message": text}
-        if kind == "message":
-            steps.append(step | {"source": "user" if event.get("role") == "user" else "system"})
-        elif kind == "reply":
-            calls = [_call(call, f"call-{len(steps) + 1}-{n}") for n, call in enumerate(event.get("calls") or (), 1)]
-            step |= {"source": "agent", "model_name": event.get("model"), "tool_calls": calls or None}
-            step |= {"reasoning_content": event.get("reasoning") or None}
-            steps.append(step | {"metrics": _metrics(Totals([event]).spend) or None})
-        elif kind in ("result", "branch"):
-            if not steps:
-                steps.append(step | {"message": ""})
-            _observe(steps, event)
-    return steps
+def _trajectory_id(attempt: Attempt, thread: str | None) -> str:
+    return attempt.id if thread is None else f"{attempt.id}#{thread}"
 
 
-def _call(call: Json, spare_id: str) -> Json:
-    written = call.get("arguments") or "{}"
-    try:
-        arguments = json.loads(written, parse_constant=str) if isinstance(written, str) else written
-    except (ValueError, RecursionError):
-        arguments = None
-    return {
-        "tool_call_id": str(call.get("id") or spare_id),
-        "function_name": str(call.get("name")),
-        "arguments": arguments if isinstance(arguments, dict) else {"unparsed": written},
-    }
+def _agent_version(run: Run) -> str:
+    """Give a program's own version. Only the built-in loop and the baselines have scorecard's."""
+    if "command" in run.agent_definition or "class" in run.agent_definition:
+        return run.versions.get("agent") or "unknown"
+    return run.versions.get("scorecard") or "unknown"
 
 
-def _observe(steps: list[Json], event: Json) -> None:
-    """Put a result with the step that made its call. A sub-agent goes with the call that is waiting for it."""
-    if event["type"] == "branch":
-        step = next((step for step in reversed(steps) if step["source"] == "agent"), steps[-1])
+class _StepWriter:
+    """Builds one thread's steps. The format keeps a result inside the step that made its call."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self.steps: list[Json] = []
+        self._attempt = attempt
+        self._written: dict[Step, Json] = {}
+        self._sub_agents: set[str | None] = set()
+
+    def add(self, moment: Moment) -> None:
+        match moment:
+            case Aside(MessageEvent() as message):
+                self._append(message, "user" if message.role == "user" else "system", message.text)
+            case Step(event=reply):
+                number = len(self.steps) + 1
+                calls = [_call(call, f"call-{number}-{index}") for index, call in enumerate(reply.calls, 1)]
+                step = self._written[moment] = self._append(reply, "agent", reply.text)
+                step["model_name"] = reply.model
+                step["tool_calls"] = calls or None
+                step["reasoning_content"] = reply.reasoning or None
+                step["metrics"] = _metrics(Totals([reply]).spend) or None
+            case PairedResult(event=result):
+                extra = _known({"exit_code": result.exit_code, "error": result.error or None})
+                step = self._written[moment.step] if moment.step else self._newest(result)
+                _observe(
+                    step, moment.call.id if moment.call else None, {"content": result.text, "extra": extra or None}
+                )
+
+    def note_sub_agent(self, event: Event) -> None:
+        """At a sub-agent's first event, refer to it from the call that is waiting for it."""
+        if event.thread in self._sub_agents:
+            return
+        self._sub_agents.add(event.thread)
+        step = next(reversed(self._written.values()), None) or self._newest(event)
         answered = {result.get("source_call_id") for result in step.get("observation", {}).get("results", ())}
         calls = [call for call in step.get("tool_calls") or () if call["function_name"].lower() in _DELEGATING]
         call_id = next((call["tool_call_id"] for call in calls if call["tool_call_id"] not in answered), None)
-        fields: Json = {"subagent_trajectory_ref": [{"trajectory_id": event["trajectory_id"]}]}
-    else:
-        call_id = str(event.get("id"))
-        callers = (s for s in reversed(steps) if any(c["tool_call_id"] == call_id for c in s.get("tool_calls") or ()))
-        if (caller := next(callers, None)) is None:
-            call_id = None
-        step = caller or steps[-1]
-        extra = _known({"exit_code": event.get("exit_code"), "error": event.get("error") or None})
-        fields = {"content": str(event.get("text") or ""), "extra": extra or None}
+        reference = {"trajectory_id": _trajectory_id(self._attempt, event.thread)}
+        _observe(step, call_id, {"subagent_trajectory_ref": [reference]})
+
+    def _append(self, event: Event, source: str, text: str) -> Json:
+        self.steps.append({"timestamp": _timestamp(self._attempt.started, event.t), "source": source, "message": text})
+        return self.steps[-1]
+
+    def _newest(self, event: Event) -> Json:
+        return self.steps[-1] if self.steps else self._append(event, "system", "")
+
+
+def _call(call: Call, spare_id: str) -> Json:
+    arguments = call.parsed_arguments() if call.arguments else {}
+    return {
+        "tool_call_id": call.id or spare_id,
+        "function_name": call.name,
+        "arguments": {"unparsed": call.arguments} if arguments is None else arguments,
+    }
+
+
+def _observe(step: Json, call_id: str | None, fields: Json) -> None:
+    """Add to a step's results. A call's content joins the reference to its sub-agent, which came first."""
     results = step.setdefault("observation", {"results": []})["results"]
-    begun = [each for each in results if call_id and each.get("source_call_id") == call_id and "content" not in each]
-    if begun:
-        begun[0] |= _known(fields)
-    else:
-        results.append(_known({"source_call_id": call_id, **fields}))
+    for result in results:
+        if call_id and result.get("source_call_id") == call_id and "content" not in result:
+            result.update(_known(fields))
+            return
+    results.append(_known({"source_call_id": call_id or None, **fields}))
 
 
 def _metrics(spend: Spend, prefix: str = "") -> Json:
-    """The format's prompt holds the cached tokens, and its completion the reasoning. Our own split goes in `extra`."""
+    """Restate usage: the format's prompt holds the cached tokens, and its completion the reasoning."""
     tokens = spend.tokens
     counts = {
         "prompt_tokens": tokens.context,
@@ -144,8 +189,12 @@ def _metrics(spend: Spend, prefix: str = "") -> Json:
         "cost_usd": spend.cost_usd,
     }
     known = {prefix + name: value for name, value in _known(counts).items()}
-    extra = {"tokens": codec.plain(tokens), **({"partial": True} if prefix and spend.partial else {})}
-    return known | {"extra": extra} if known or tokens.total is not None else {}
+    if not known and tokens.total is None:
+        return {}
+    extra = {"tokens": codec.plain(tokens)}
+    if prefix and spend.partial:
+        extra["partial"] = True
+    return known | {"extra": extra}
 
 
 def _timestamp(started: str | None, seconds: float | None) -> str | None:

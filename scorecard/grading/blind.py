@@ -5,7 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from scorecard.records import BASELINES, Attempt, Json
+from scorecard.records import BASELINES, Attempt
+from scorecard.transcript.events import (
+    Call,
+    Event,
+    ReplyEvent,
+    RequestEvent,
+    ResultEvent,
+)
 
 HIDDEN = "[hidden]"
 # What a model or a vendor's program calls itself when it signs its work.
@@ -17,9 +24,12 @@ _PLAIN_WORDS = {"full", "lean", "text", "imported", "none", "unknown", *BASELINE
 _VERSION = r"(?:[- ]?(?:[0-9]+(?:\.[0-9]+)*[a-z]?|opus|sonnet|haiku|pro|flash|mini|coder)\b)*"
 
 
-def identities(attempt: Attempt, events: Iterable[Json]) -> set[str]:
-    """The names that would tell a grader which run this is, in lower case."""
-    models = {attempt.model, *(event["model"] for event in events if isinstance(event.get("model"), str))}
+def identities(attempt: Attempt, events: Iterable[Event]) -> set[str]:
+    """Collect the names that would tell a grader which run this is, in lower case."""
+    models = {
+        attempt.model,
+        *(event.model for event in events if isinstance(event, RequestEvent | ReplyEvent) and event.model),
+    }
     names = {attempt.run, attempt.agent, *models, *(model.rpartition("/")[2] for model in models), *_MAKERS}
     return {name.lower() for name in names if len(name) > 2} - _PLAIN_WORDS
 
@@ -31,33 +41,28 @@ def hider(names: Iterable[str]) -> Callable[[str], str]:
     return lambda text: pattern.sub(HIDDEN, text)
 
 
-def blind_events(events: Iterable[Json], hide: Callable[[str], str]) -> Iterator[Json]:
-    """What was said and done. System prompts, reasoning, ids, usage and timing all differ by maker, so none is kept."""
-    threads: dict[object, str] = {}
-    calls: dict[object, str] = {}
+def blind_events(events: Iterable[Event], hide: Callable[[str], str]) -> Iterator[Event]:
+    """Keep only what was said and done. System prompts, reasoning, ids, usage and timing all differ by maker."""
+    threads: dict[str | None, str] = {}
+    calls: dict[str | None, str] = {}
 
-    def numbered(known: dict[object, str], name: object) -> str:
-        return known.setdefault(str(name), str(len(known) + 1))
+    def numbered(known: dict[str | None, str], name: str | None) -> str:
+        return known.setdefault(name, str(len(known) + 1))
 
     for event in events:
-        kept: Json = {"type": event.get("type"), "text": hide(str(event.get("text") or ""))}
-        if event.get("type") == "reply":
-            kept["calls"] = [
-                {
-                    "id": numbered(calls, call.get("id")),
-                    "name": hide(str(call.get("name")).lower()),
-                    "arguments": hide(str(call.get("arguments") or "")),
-                }
-                for call in event.get("calls") or ()
-            ]
-        elif event.get("type") == "result":
-            kept |= {
-                "id": numbered(calls, event.get("id")),
-                "exit_code": event.get("exit_code"),
-                "error": bool(event.get("error")),
-            }
-        else:
+        if not isinstance(event, ReplyEvent | ResultEvent):
             continue
-        if event.get("thread") is not None:
-            kept["thread"] = numbered(threads, event["thread"])
-        yield kept
+        thread = None if event.thread is None else numbered(threads, event.thread)
+        if isinstance(event, ReplyEvent):
+            made = [
+                Call(numbered(calls, call.id), hide(call.name.lower()), hide(call.arguments)) for call in event.calls
+            ]
+            yield ReplyEvent(thread=thread, text=hide(event.text), calls=tuple(made))
+        else:
+            yield ResultEvent(
+                thread=thread,
+                id=numbered(calls, event.id),
+                text=hide(event.text),
+                exit_code=event.exit_code,
+                error=event.error,
+            )

@@ -14,7 +14,11 @@ from scorecard.grading import blind
 from scorecard.grading.evidence import Mark, unfounded
 from scorecard.grading.grades import rubric_of
 from scorecard.protocols import Store
-from scorecard.records import Attempt, Entry, Json, Task, Tree
+from scorecard.records import Attempt, Entry, Task, Tree
+from scorecard.transcript.events import (
+    Event,
+    ResultEvent,
+)
 from scorecard.util.text import decode_saved
 
 if TYPE_CHECKING:
@@ -36,7 +40,7 @@ class Sheet:
     patch: str
     new_files: dict[str, str]
     marks: list[Mark]
-    events: list[Json]
+    events: list[Event]
     source: Tree
 
 
@@ -44,7 +48,7 @@ def read_sheet(archive: Archive, attempt: Attempt) -> Sheet:
     task, store, work = archive.task_of(attempt), archive.store, archive.work(attempt.id)
     source, rubric, reference = tree.load(task.source, store), rubric_of(archive, attempt), _reference(task, store)
     written = {path: entry for path, entry in (work.changes if work else {}).items() if entry and entry.kind != "dir"}
-    events = list(archive.events(attempt.id))
+    events = archive.transcript(attempt.id)
 
     # A name that the task itself uses gives nothing away, and an answer about it would make no sense without it.
     names = blind.identities(attempt, events)
@@ -60,7 +64,7 @@ def read_sheet(archive: Archive, attempt: Attempt) -> Sheet:
         [task.prompt, "\n".join(written)],
         _contents(source, store),
         _contents({} if task.read_only else written, store),
-        (str(event.get("output") or event.get("text") or "") for event in events if event.get("type") == "result"),
+        (event.output or event.text for event in events if isinstance(event, ResultEvent)),
     )
     marks = unfounded(claimed, evidence) if task.source else []  # an imported row has no sandbox to look in
     return Sheet(

@@ -15,7 +15,15 @@ from scorecard.prepare import Start
 from scorecard.prepare.overlay import Overlaid
 from scorecard.protocols import Agent, Finish, Job, Layer, Model, Sandbox
 from scorecard.provider import scrub
-from scorecard.records import Attempt, Json, Run, Verdict, now
+from scorecard.records import Attempt, Run, Verdict, now
+from scorecard.transcript.events import (
+    EndEvent,
+    Event,
+    ReplyEvent,
+    ResultEvent,
+    StartEvent,
+    read_event,
+)
 from scorecard.verify.results.console import read_summary
 from scorecard.verify.verdict import Proof, Verifier
 
@@ -106,10 +114,13 @@ def _record(assignment: Assignment, verdict: Verdict) -> Attempt:
     """Every figure comes from the transcript, so the two cannot disagree."""
     run, task = assignment.run, assignment.start.task
     totals = Totals()
-    ends: Json = {}
-    for event in assignment.archive.events(assignment.id):
+    start, end = None, EndEvent()
+    for event in _events(assignment):
         totals.add(event)
-        ends |= event if event.get("type") in ("start", "end") else {}
+        if isinstance(event, StartEvent):
+            start = event
+        elif isinstance(event, EndEvent):
+            end = event
     spend = totals.spend
     return Attempt(
         id=assignment.id,
@@ -122,10 +133,10 @@ def _record(assignment: Assignment, verdict: Verdict) -> Attempt:
         outcome=verdict.outcome,
         reason=verdict.reason,
         explanation=verdict.explanation,
-        stop=ends.get("stop"),
-        started=ends.get("at"),
-        elapsed_s=ends.get("elapsed_s"),
-        turns=totals.turns if ends else None,
+        stop=end.stop,
+        started=start.at if start else None,
+        elapsed_s=end.elapsed_s,
+        turns=totals.turns if start else None,
         model_calls=totals.replies,
         tool_calls=dict(totals.tool_calls),
         tokens=spend.tokens,
@@ -138,21 +149,30 @@ def _record(assignment: Assignment, verdict: Verdict) -> Attempt:
         tests=verdict.tests,
         test_messages=verdict.test_messages,
         build_error=verdict.build_error,
-        own_check_passed=not task.manual and _own_check_passed(assignment.archive.events(assignment.id), task.verify),
+        own_check_passed=not task.manual and _own_check_passed(_events(assignment), task.verify),
         warnings=(*assignment.warnings, *totals.warnings),
     )
 
 
-def _own_check_passed(events: Iterable[Json], verify: str) -> bool:
+def _events(assignment: Assignment) -> Iterable[Event]:
+    """Read the transcript an event at a time, since its outputs may be large."""
+    return map(read_event, assignment.archive.events(assignment.id))
+
+
+def _own_check_passed(events: Iterable[Event], verify: str) -> bool:
     """Whether the agent's last run of the `verify` command passed."""
     wanted = " ".join(verify.split()).replace('"', "")
-    calls, passed = set(), False
+    checks: set[str | None] = set()
+    passed = False
     for event in events:
-        for call in event.get("calls") or ():
-            if wanted in " ".join(str(call.get("arguments")).replace('\\"', "").replace('"', "").split()):
-                calls.add(call.get("id"))
-        if event.get("type") == "result" and event.get("id") in calls:
-            calls.discard(event.get("id"))
-            summary, status = read_summary(event.get("text") or ""), event.get("exit_code")
-            passed = bool(summary.passed and not summary.failed and not status) if summary else status == 0
+        if isinstance(event, ReplyEvent):
+            for call in event.calls:
+                if wanted in " ".join(call.arguments.replace('\\"', "").replace('"', "").split()):
+                    checks.add(call.id)
+        elif isinstance(event, ResultEvent) and event.id in checks:
+            checks.discard(event.id)
+            if summary := read_summary(event.text):
+                passed = summary.passed > 0 and not summary.failed and not event.exit_code
+            else:
+                passed = event.exit_code == 0
     return passed

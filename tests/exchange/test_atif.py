@@ -7,6 +7,7 @@ from support.harbor import harbor_bin
 from support.terminal import invoke
 
 from scorecard.archive import Archive
+from scorecard.exchange.atif import trajectory
 from scorecard.records import Tokens
 
 TANGLED = [
@@ -79,3 +80,13 @@ def test_harbors_own_validator_accepts_them_and_can_refuse(exported):
         assert (result := validate(path)).returncode == 0, result.stdout + result.stderr
     exported[0].write_bytes(exported[0].read_bytes().replace(b'"step_id": 2', b'"step_id": 9'))
     assert validate(exported[0]).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("definition", "versions", "shown"),
+    [({}, {}, "0.1.0"), ({"command": "x"}, {"agent": "2.1.3"}, "2.1.3"), ({"class": "mine:Agent"}, {}, "unknown")],
+)
+def test_the_version_is_the_agents_own(tmp_path, definition, versions, shown):
+    archive = Archive(tmp_path)
+    run = add_run(archive, {"a": "P"}, agent_definition=definition, versions={"scorecard": "0.1.0", **versions}).run
+    assert trajectory(archive, archive.attempts(run)[0])["agent"]["version"] == shown

@@ -11,6 +11,17 @@ from scorecard.errors import ArchiveError
 from scorecard.records import BUCKETS, Attempt, Grade, Json, Task
 from scorecard.report import figures, remarks
 from scorecard.report.blocks import glyph
+from scorecard.transcript.events import (
+    Call,
+    ConfigEvent,
+    Event,
+    FailureEvent,
+    MessageEvent,
+    NoteEvent,
+    ResultEvent,
+    WarningEvent,
+)
+from scorecard.transcript.steps import Aside, Moment, PairedResult, Step, pair_calls
 from scorecard.util.text import duration
 
 _LONGEST = 60_000
@@ -37,7 +48,7 @@ class _Text:
 
 
 def attempt_data(archive: Archive, task: Task, attempt: Attempt, room: int) -> Json:
-    steps = _steps(archive.events(attempt.id))
+    steps = _steps(archive.transcript(attempt.id))
     if not any(step["kind"] == "user" for step in steps) and task.prompt:
         steps.insert(0, {"kind": "user", "text": _Text(task.prompt)})
     if len(steps) > (most := max(room // (2 * _SHORTEST + _STEP_OVERHEAD), 6)):
@@ -93,57 +104,58 @@ def _fitted(value: Any, limit: int) -> Any:
     return value.within(limit) if isinstance(value, _Text) else value
 
 
-def _steps(events: Iterable[Json]) -> list[Json]:
-    """The conversation, with each result under the call that it answers."""
-    steps: list[Json] = []
-    waiting: dict[tuple[str, str], Json] = {}
-    for event in events:
-        kind, thread = event.get("type"), str(event.get("thread") or "")
-        new: list[Json] = []
-        if kind == "config":
-            settings = {key: event[key] for key in ("params", "tools") if key in event}
-            new = [{"kind": "config", "text": _Text(json.dumps(settings, indent=1, ensure_ascii=False))}]
-        elif kind == "message":
-            new = [{"kind": "system" if event.get("role") == "system" else "user", "text": _Text(event.get("text"))}]
-        elif kind == "reply":
-            said = (("reasoning", event.get("reasoning")), ("reply", event.get("text")))
-            new = [{"kind": name, "text": _Text(text)} for name, text in said if text]
-            for call in event.get("calls") or ():
-                new.append(_call(call))
-                waiting[thread, str(call.get("id"))] = new[-1]
-        elif kind == "result":
-            if (step := waiting.pop((thread, str(event.get("id"))), None)) is None:
-                new = [step := {"kind": "call", "name": str(event.get("name") or "result")}]
-            step |= _result(event)
-        elif kind in ("failure", "warning", "note"):
-            new = [{"kind": kind, "text": _Text(event.get("text") or event.get("error"))}]
-        for step in new:
-            step["thread"] = thread
-        steps += new
-    return steps
+def _steps(events: Iterable[Event]) -> list[Json]:
+    """Lay out the conversation, with each result under the call that it answers."""
+    return [step | {"thread": moment.event.thread} for moment in pair_calls(events) for step in _shown(moment)]
 
 
-def _call(call: Json) -> Json:
-    written = call.get("arguments")
-    try:
-        arguments = json.loads(written) if isinstance(written, str) else written
-    except (ValueError, RecursionError):
-        arguments = None
-    step: Json = {"kind": "call", "name": str(call.get("name"))[:80]}
-    if not isinstance(arguments, dict) or len(arguments) > 20:
-        return step | {"subject": _Text(written)}
-    subject = next((key for key in _SUBJECTS if key in arguments), None)
-    others = [[key[:80], _Text(value)] for key, value in arguments.items() if key != subject]
-    return step | {"subject": _Text(arguments.get(subject)), "arguments": others or None}
+def _shown(moment: Moment) -> Iterator[Json]:
+    match moment:
+        case Step(event=reply):
+            if reply.reasoning:
+                yield {"kind": "reasoning", "text": _Text(reply.reasoning)}
+            if reply.text:
+                yield {"kind": "reply", "text": _Text(reply.text)}
+            for paired in moment.calls:
+                yield _call(paired.call) | _result(paired.result)
+        case PairedResult(event=result, call=None):
+            yield {"kind": "call", "name": result.name or "result"} | _result(result)
+        case Aside(ConfigEvent() as config):
+            settings: Json = {"params": config.params}
+            if config.tools is not None:
+                settings["tools"] = config.tools
+            yield {"kind": "config", "text": _Text(json.dumps(settings, indent=1, ensure_ascii=False))}
+        case Aside(MessageEvent() as message):
+            yield {"kind": "system" if message.role == "system" else "user", "text": _Text(message.text)}
+        case Aside(FailureEvent() as failure):
+            yield {"kind": "failure", "text": _Text(failure.error)}
+        case Aside(WarningEvent() as warning):
+            yield {"kind": "warning", "text": _Text(warning.text)}
+        case Aside(NoteEvent() as note):
+            yield {"kind": "note", "text": _Text(note.text)}
 
 
-def _result(event: Json) -> Json:
-    code, seconds = event.get("exit_code"), event.get("seconds")
-    return {
-        "text": _Text(event.get("text")),
-        "problem": f"exit {code}" if code else "error" if event.get("error") else None,
-        "time": duration(seconds) if isinstance(seconds, int | float) else None,
-    }
+def _call(call: Call) -> Json:
+    step: Json = {"kind": "call", "name": call.name[:80]}
+    arguments = call.parsed_arguments()
+    if arguments is None or len(arguments) > 20:
+        return step | {"subject": _Text(call.arguments)}
+    subject = next((key for key in _SUBJECTS if key in arguments), "")
+    others = [[key[:80], _Text(value)] for key, value in arguments.items() if not subject or key != subject]
+    return step | {"subject": _Text(arguments[subject] if subject else None), "arguments": others or None}
+
+
+def _result(result: ResultEvent | None) -> Json:
+    if result is None:
+        return {}
+    shown: Json = {"text": _Text(result.text)}
+    if result.exit_code:
+        shown["problem"] = f"exit {result.exit_code}"
+    elif result.error:
+        shown["problem"] = "error"
+    if result.seconds is not None:
+        shown["time"] = duration(result.seconds)
+    return shown
 
 
 def _number(value: int | None) -> str:

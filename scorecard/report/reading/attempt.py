@@ -13,6 +13,11 @@ from scorecard.records import BUCKETS, Attempt, Grade, Json, Verification
 from scorecard.report.blocks import COLOURS, GLYPHS
 from scorecard.report.reading.conversation import conversation
 from scorecard.report.reading.lines import BLANK, Line, diff, fold_mark, folded, indented, literal, prose, safe
+from scorecard.transcript.events import (
+    Event,
+    MessageEvent,
+    ReplyEvent,
+)
 from scorecard.util import codec
 from scorecard.util.text import count, duration, money
 
@@ -49,7 +54,7 @@ def attempt_lines(archive: Archive, attempt: Attempt, *, full: bool = False, wid
             Line(Text.assemble(("── ", "dim"), (title, "bold"), (" ".ljust(width - len(title) - 3, "─"), "dim"))),
         ]
 
-    events = list(archive.events(attempt.id))
+    events = archive.transcript(attempt.id)
     yield from _verdict(attempt)
     yield BLANK
     yield from _facts(archive, attempt, events)
@@ -57,14 +62,14 @@ def attempt_lines(archive: Archive, attempt: Attempt, *, full: bool = False, wid
         yield from heading("Verdicts")
         yield from _history(attempt)
 
-    if not any(event.get("type") == "message" for event in events) and (prompt := archive.task_of(attempt).prompt):
+    if not any(isinstance(event, MessageEvent) for event in events) and (prompt := archive.task_of(attempt).prompt):
         yield from heading("Prompt")
         yield from prose(prompt, reflow=False)
     if talk := list(conversation(events, full=full)):
         yield from heading("Conversation")
         yield from talk[1:] if talk[0] is BLANK else talk
     answer = archive.answer(attempt.id).strip()
-    if answer and not any(str(event.get("text")).strip() == answer for event in events if event.get("type") == "reply"):
+    if answer and not any(event.text.strip() == answer for event in events if isinstance(event, ReplyEvent)):
         yield from heading("Answer")
         yield from prose(answer, reflow=False)
 
@@ -99,9 +104,9 @@ def _verdict(attempt: Attempt) -> Iterator[Line]:
         yield from literal(f"Warning: {warning}", "yellow")
 
 
-def _facts(archive: Archive, attempt: Attempt, events: list[Json]) -> Iterator[Line]:
+def _facts(archive: Archive, attempt: Attempt, events: list[Event]) -> Iterator[Line]:
     run, task = archive.run(attempt.run), archive.task_of(attempt)
-    served = dict.fromkeys(str(e["model"]) for e in events if e.get("type") == "reply" and e.get("model"))
+    served = dict.fromkeys(event.model for event in events if isinstance(event, ReplyEvent) and event.model)
     aliases = [name for name in served if name not in (attempt.model, attempt.model.partition("/")[2])]
     tools = ", ".join(f"{name} {calls}" for name, calls in attempt.tool_calls.items())
     buckets = ((name.replace("_", " "), getattr(attempt.tokens, name)) for name in BUCKETS)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,10 +12,21 @@ from rich.text import Text
 
 from scorecard.archive import Archive, files
 from scorecard.errors import UsageError
-from scorecard.records import Attempt, Json, Run
+from scorecard.records import Attempt, Run
 from scorecard.report.blocks import COLOURS
-from scorecard.report.reading.conversation import parsed_arguments
 from scorecard.report.reading.lines import Line, safe
+from scorecard.transcript.events import (
+    Event,
+    FailureEvent,
+    MessageEvent,
+    NoteEvent,
+    ReplyEvent,
+    ResultEvent,
+    UnknownEvent,
+    WarningEvent,
+    read_event,
+)
+from scorecard.transcript.steps import Step, pair_calls
 
 SHOWN_MATCHES = 3
 _CONTEXT = 120
@@ -96,37 +106,62 @@ def search(
 
 
 def _matches(transcript: bytes, query: Query) -> Iterator[Match]:
-    steps: Counter[str | None] = Counter()
+    steps: dict[str | None, int] = {}  # the newest in each thread
+    for moment in pair_calls(_likely_events(transcript, query)):
+        thread = moment.event.thread
+        if isinstance(moment, Step):
+            steps[thread] = moment.number
+        for where, text in _texts(moment.event):
+            for part, start, end in _matching_lines(text, query):
+                yield Match(steps.get(thread, 0), thread, where, part, start, end)
+
+
+def _likely_events(transcript: bytes, query: Query) -> Iterator[Event]:
+    """Parse the lines that may match, and the replies, which number the steps."""
     for line in transcript.split(b"\n"):
-        wanted = query.may_match(line.lower())
-        if not wanted and b'"reply"' not in line:
+        if b'"reply"' not in line and not query.may_match(line.lower()):
             continue
         try:
-            event = json.loads(line)
-            thread = None if event.get("thread") is None else str(event["thread"])
-        except (ValueError, RecursionError, AttributeError):
+            stored = json.loads(line)
+        except (ValueError, RecursionError):
             continue
-        steps[thread] += event.get("type") == "reply"
-        for where, text in _texts(event) if wanted else ():
-            line_end = -1
-            for found in query.pattern.finditer(text):
-                if found.start() > line_end and found[0]:  # one match a line
-                    line_end = end if (end := text.find("\n", found.end())) >= 0 else len(text)
-                    begin = max(text.rfind("\n", 0, found.start()) + 1, found.start() - _CONTEXT)
-                    part = text[begin : min(line_end, found.end() + _CONTEXT)]
-                    yield Match(steps[thread], thread, where, part, found.start() - begin, found.end() - begin)
+        if isinstance(stored, dict):
+            yield read_event(stored)
 
 
-def _texts(event: Json) -> Iterator[tuple[str, str]]:
-    kind = str(event.get("type"))
-    if event.get("reasoning"):
-        yield "thinking", str(event["reasoning"])
-    if text := event.get("output") or event.get("text") or (kind == "failure" and event.get("error")):
-        yield str(event.get("role") or kind), str(text)
-    for call in event.get("calls") or ():
-        arguments = parsed_arguments(call.get("arguments"))
-        values = [call.get("arguments") or ""] if arguments is None else arguments.values()
-        yield "call", f"{call.get('name')} " + "\n".join(_strings(list(values)))
+def _matching_lines(text: str, query: Query) -> Iterator[tuple[str, int, int]]:
+    """Find each line's first match, and give the text around it with the match's place there."""
+    line_end = -1
+    for found in query.pattern.finditer(text):
+        if found.start() <= line_end or not found[0]:
+            continue
+        line_end = text.find("\n", found.end())
+        if line_end < 0:
+            line_end = len(text)
+        begin = max(text.rfind("\n", 0, found.start()) + 1, found.start() - _CONTEXT)
+        yield text[begin : min(line_end, found.end() + _CONTEXT)], found.start() - begin, found.end() - begin
+
+
+def _texts(event: Event) -> Iterator[tuple[str, str]]:
+    match event:
+        case MessageEvent():
+            yield event.role, event.text
+        case ReplyEvent():
+            yield "thinking", event.reasoning
+            yield "reply", event.text
+            for call in event.calls:
+                arguments = call.parsed_arguments()
+                yield "call", f"{call.name} " + "\n".join(_strings(call.arguments if arguments is None else arguments))
+        case ResultEvent():
+            yield "result", event.output or event.text
+        case NoteEvent():
+            yield "note", event.output or event.text
+        case FailureEvent():
+            yield "failure", event.error
+        case WarningEvent():
+            yield "warning", event.text
+        case UnknownEvent():
+            yield event.type, event.text
 
 
 def _strings(value: object) -> Iterator[str]:
