@@ -23,7 +23,7 @@ from scorecard.util import codec
 RUN_FILES = ("run.json", "notes.md")
 _ATTEMPT_FILES = (
     *("result.json", "transcript.jsonl", "answer.md", "changes.json", "changes.patch"),
-    *("verify.log", "verdicts.jsonl"),
+    *("verify.log", "services.log", "verdicts.jsonl"),
 )
 _EXACT = ("changes.json", "changes.patch")  # they describe stored bytes, so no edit may touch them
 

@@ -120,6 +120,10 @@ class AttemptWriter:
     def save_log(self, log: str) -> None:
         files.write_whole(self._folder / "verify.log", log.encode("utf-8", "backslashreplace"))
 
+    def save_service_logs(self, text: str) -> None:
+        """Keep what the services of the agent's sandbox printed. Those of a verification are in its log."""
+        files.write_whole(self._folder / "services.log", text.encode("utf-8", "backslashreplace"))
+
     def keep_tree(self, final: Tree) -> None:
         with files.writing(self._folder / "tree"):
             shutil.rmtree(self._folder / "tree", ignore_errors=True)

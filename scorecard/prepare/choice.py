@@ -8,9 +8,10 @@ from pathlib import Path
 
 from scorecard.errors import SandboxError, UsageError
 from scorecard.prepare.start import Preparer
-from scorecard.protocols import Backend, Progress, Store
+from scorecard.protocols import Progress, Store
 from scorecard.records import Task
 from scorecard.sandbox import BackendOptions, kind_of, open_backend
+from scorecard.sandbox.backend import BaseBackend
 from scorecard.sandbox.needs import require_fit
 from scorecard.sandbox.registry import backends_to_try
 
@@ -59,7 +60,7 @@ def choose_backend(
 
 def usable_backends(
     choice: SandboxChoice, tasks: Sequence[Task], hidden: Sequence[Path], local_will_do: bool, obstacles: list[str]
-) -> Iterator[Backend]:
+) -> Iterator[BaseBackend]:
     """In order of preference. Why each of the others is unusable is added to `obstacles`."""
     network = None if choice.setup_network == "default" else choice.setup_network
     options = BackendOptions(network, choice.allow_network, tuple(path.absolute() for path in hidden))

@@ -5,17 +5,20 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import IO
 
-from scorecard.errors import SandboxError, TooLarge, UsageError
+from scorecard.errors import SandboxError, ServiceError, TooLarge, UsageError
 from scorecard.files import transfer, tree
 from scorecard.files.tar import read_tar
-from scorecard.prepare import layers
-from scorecard.protocols import Backend, Layer, Progress, Sandbox, SandboxSpec, Store
+from scorecard.prepare import layers, services
+from scorecard.prepare.services import Fill, Log
+from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec, Store
 from scorecard.records import Environment, Task, Tree
+from scorecard.sandbox.backend import BaseBackend
+from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.suite import toolchain_for
 from scorecard.util.text import last_lines
 
@@ -52,8 +55,21 @@ class Start:
         # What `setup` writes may name its folder, as a virtual environment does.
         return bool(self.environment.setup) and not self.preparer.backend.fixed_paths
 
+    def sandbox(
+        self, tools: Layer | None = None, *, fill: Fill | None = None, log: Log | None = None, is_work: bool = False
+    ) -> AbstractContextManager[ShellSandbox]:
+        """Open a sandbox that holds this start, with the task's services ready.
+
+        `fill` changes its files first, since a service may run them. If it brings an agent's work, `is_work` says so.
+        At the end, `log` gets what the services printed.
+        """
+        opener = partial(self._open, tools)
+        if fill and is_work:
+            return services.serving_work(opener, fill, log)
+        return services.serving(opener, fill, log)
+
     @contextmanager
-    def sandbox(self, tools: Layer | None = None) -> Iterator[Sandbox]:
+    def _open(self, tools: Layer | None) -> Iterator[ShellSandbox]:
         with closing(self.preparer.backend.start(replace(self.spec, tools=tools))) as sandbox:
             if self._sets_up_each_time:
                 _run_setup(sandbox, self.task, self.environment.setup)
@@ -61,6 +77,9 @@ class Start:
 
     def watch(self, sandbox: Sandbox) -> transfer.Watcher:
         """Check that a new sandbox holds this start. A large one is read whole once, and listed after that."""
+        if services.runs_inside(self.task):
+            ignore = (*self.task.ignore, *services.service_files(sandbox, self.tree))
+            return transfer.Watcher(sandbox, self.tree, ignore, live=True)
         watcher = transfer.Watcher(sandbox, self.tree, self.task.ignore, live=self.task.verify_in == "same")
         if self._sets_up_each_time:
             return watcher
@@ -84,7 +103,7 @@ class Start:
 class Preparer:
     """Makes starts on one backend. `start_for` is safe to call from several threads."""
 
-    def __init__(self, backend: Backend, store: Store, progress: Progress, image: str | None = None) -> None:
+    def __init__(self, backend: BaseBackend, store: Store, progress: Progress, image: str | None = None) -> None:
         self.backend = backend
         self.store = store
         self.checked: set[str] = set()
@@ -93,24 +112,43 @@ class Preparer:
         self._progress = progress
         self._image = image
         self._image_ids: dict[object, str] = {}
+        self._service_images: set[str] = set()
+        self._tried_services: set[tuple[str, str | None]] = set()
 
     def image_for(self, task: Task) -> tuple[str | None, str | None]:
         """The image's name and id, pulled or built if need be."""
         if not self.backend.uses_images:
             return None, None
+        for service in task.services:
+            if service.image and service.image not in self._service_images:
+                self.backend.fetch_service_image(service.image, self._progress)
+                self._service_images.add(service.image)
         if task.dockerfile and not self._image:
-            if task.dockerfile not in self._image_ids:
+            if (task.dockerfile, task.platform) not in self._image_ids:
                 context = layers.tree_layer(task.dockerfile.context, self.store)
-                built = self.backend.build(context, task.dockerfile.dockerfile, self._progress)
-                self._image_ids[task.dockerfile] = built
-            return task.dockerfile.dockerfile, self._image_ids[task.dockerfile]
+                built = self.backend.build(context, task.dockerfile.dockerfile, self._progress, task.platform)
+                self._image_ids[task.dockerfile, task.platform] = built
+            return task.dockerfile.dockerfile, self._image_ids[task.dockerfile, task.platform]
         name = self._image or task.image
         name = name or toolchain_for(task, self.load_tree(task.source), self.store, needs_image=True).image
-        if name not in self._image_ids:
-            self._image_ids[name] = self.backend.pull(name, self._progress)
-        return name, self._image_ids[name]
+        if (name, task.platform) not in self._image_ids:
+            self._image_ids[name, task.platform] = self.backend.pull(name, self._progress, task.platform)
+        return name, self._image_ids[name, task.platform]
 
     def start_for(self, task: Task) -> Start:
+        """Make a task's start. A service that cannot start there is refused now, before anything is paid for."""
+        start = self._make_start(task)
+        trial = (repr(task.services), start.key if services.runs_inside(task) else None)
+        if task.services and trial not in self._tried_services:
+            self._progress(f"Trying the services of {task.id}")
+            try:
+                with start.sandbox():
+                    self._tried_services.add(trial)
+            except ServiceError as error:
+                raise UsageError(f"{task.id}: {error}") from error
+        return start
+
+    def _make_start(self, task: Task) -> Start:
         image, image_id = self.image_for(task)
         source = self.load_tree(task.source)
         default_image = self.backend.uses_images and not (self._image or task.image or task.dockerfile)
@@ -126,6 +164,8 @@ class Preparer:
             memory=task.memory,
             cpus=task.cpus,
             lifetime=86_400 + task.timeout,
+            platform=task.platform,
+            services=task.services,
         )
         warnings = self.backend.warnings(spec)
         if not self.backend.uses_images and (task.image or task.dockerfile or self._image):
@@ -169,7 +209,7 @@ class Preparer:
             if missing:
                 if setup:
                     self._progress(f"Setting up {task.id}: {setup.strip().splitlines()[0]}")
-                with closing(self.backend.start(replace(spec, for_setup=bool(setup)))) as sandbox:
+                with closing(self.backend.start(replace(spec, for_setup=bool(setup), services=()))) as sandbox:
                     _run_setup(sandbox, task, setup)
                     sandbox.end_processes()
                     if setup:

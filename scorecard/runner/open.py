@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 
 from scorecard.archive import Archive
-from scorecard.errors import UsageError
+from scorecard.errors import ServiceError, UsageError
 from scorecard.files import tree
 from scorecard.prepare import SandboxChoice, choose_backend
 from scorecard.protocols import Progress
@@ -22,7 +23,13 @@ def open_shell(archive: Archive, attempt: Attempt, choice: SandboxChoice, progre
     preparer = choose_backend(choice, [task], archive.store, progress, hidden_paths=[archive.folder])
     with closing(preparer.backend):
         start = preparer.start_for(task)
-        with start.sandbox() as sandbox:
-            start.upload(sandbox, tree.apply(start.tree, work.changes))
+        fill = partial(start.upload, after=tree.apply(start.tree, work.changes))
+        with ExitStack() as stack:
+            try:
+                sandbox = stack.enter_context(start.sandbox(fill=fill))
+            except ServiceError as error:  # why the work broke it may be what the user came to see
+                progress(f"{error}\nThis shell has no services.")
+                without_services = replace(start, spec=replace(start.spec, services=()))
+                sandbox = stack.enter_context(without_services.sandbox(fill=fill))
             progress(f"{attempt.id} as the agent left it, on {preparer.backend.name}. Nothing you do here is kept.")
             return sandbox.interact()

@@ -27,6 +27,10 @@ _SETTLE = 0.5  # seconds that a service with no `ready` must last
 _LONGEST_PAUSE = 0.5
 
 
+class CommandServiceError(ServiceError):
+    """The service that failed runs inside the sandbox, so the task's files may be the cause."""
+
+
 class RunningService(ABC):
     """A service that has been started."""
 
@@ -116,10 +120,8 @@ def wait_until_ready(running: RunningService) -> None:
         pause = min(pause * 1.5, _LONGEST_PAUSE)
     how = "did not end" if answer.timed_out else f"exited {answer.exit_code}"
     said = f":\n{last_lines(answer.text(), 4)}" if answer.text().strip() else "."
-    raise ServiceError(
-        f"The service `{service.name}` was not ready after {duration(service.timeout)}. {_last_words(running)}\n"
-        f"Its `ready` {how}{said}\nMend the service or its `ready`, or give it a longer `timeout`."
-    )
+    advice = f"\nIts `ready` {how}{said}\nMend the service or its `ready`, or give it a longer `timeout`."
+    raise _failure(running, f"was not ready after {duration(service.timeout)}", advice)
 
 
 def logs_of(services: Iterable[RunningService]) -> str:
@@ -130,10 +132,11 @@ def logs_of(services: Iterable[RunningService]) -> str:
 def require_alive(running: RunningService) -> None:
     """Raise a ServiceError if a service that is not yet ready has ended."""
     if ending := running.ending():
-        raise ServiceError(f"The service `{running.service.name}` {ending} before it was ready. {_last_words(running)}")
+        raise _failure(running, f"{ending} before it was ready")
 
 
-def _last_words(running: RunningService) -> str:
-    if text := _EXIT.sub("", running.log()).strip():
-        return f"Its last lines:\n{last_lines(text)}"
-    return "It printed nothing."
+def _failure(running: RunningService, what: str, advice: str = "") -> ServiceError:
+    printed = _EXIT.sub("", running.log()).strip()
+    last_words = f"Its last lines:\n{last_lines(printed)}" if printed else "It printed nothing."
+    message = f"The service `{running.service.name}` {what}. {last_words}{advice}"
+    return ServiceError(message) if running.service.image else CommandServiceError(message)

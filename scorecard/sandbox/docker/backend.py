@@ -44,10 +44,10 @@ class DockerBackend(BaseBackend):
         with asking("describe itself"):
             return dict(self.api.info())
 
-    def pull(self, image: str, progress: Progress) -> str:
+    def pull(self, image: str, progress: Progress, platform: str | None = None) -> str:
         return self.images.pull(image, progress)
 
-    def build(self, context: Layer, dockerfile: str, progress: Progress) -> str:
+    def build(self, context: Layer, dockerfile: str, progress: Progress, platform: str | None = None) -> str:
         return self.images.build(context, dockerfile, progress, on_host_network=self.options.setup_network == "host")
 
     def fingerprint(self) -> str:
@@ -174,7 +174,7 @@ class DockerSandbox(ShellSandbox):
 
     def _limits(self) -> dict[str, Any]:
         backend, spec = self._backend, self.spec
-        limits = {}
+        limits: dict[str, Any] = {}
         if backend.enforces("MemoryLimit"):
             limits |= {"Memory": spec.memory, "MemorySwap": spec.memory}
         if backend.enforces("PidsLimit"):

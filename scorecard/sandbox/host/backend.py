@@ -43,10 +43,10 @@ class HostBackend(BaseBackend):
     def toolchains(self) -> Toolchains:
         return find_toolchains()
 
-    def pull(self, image: str, progress: Progress) -> str:
+    def pull(self, image: str, progress: Progress, platform: str | None = None) -> str:
         raise UsageError(f"The {self.name} backend cannot run the image {image}. Use --backend docker.")
 
-    def build(self, context: Layer, dockerfile: str, progress: Progress) -> str:
+    def build(self, context: Layer, dockerfile: str, progress: Progress, platform: str | None = None) -> str:
         raise UsageError(f"The {self.name} backend cannot build {dockerfile}. Use --backend docker.")
 
     def fingerprint(self) -> str:

@@ -59,7 +59,7 @@ class KubernetesBackend(BaseBackend):
     def __str__(self) -> str:
         return f"namespace {self.cluster.namespace}"
 
-    def pull(self, image: str, progress: Progress) -> str:
+    def pull(self, image: str, progress: Progress, platform: str | None = None) -> str:
         """Start it once, which shows that the cluster can, and which bytes the name stands for."""
         try:
             with self._trial(replace(_SMALL, image=image), lambda why: progress(f"Starting {image}: {why}")) as pod:
@@ -74,7 +74,7 @@ class KubernetesBackend(BaseBackend):
     def fetch_service_image(self, image: str, progress: Progress) -> None:
         """Do nothing, since each node pulls for itself."""
 
-    def build(self, context: Layer, dockerfile: str, progress: Progress) -> str:
+    def build(self, context: Layer, dockerfile: str, progress: Progress, platform: str | None = None) -> str:
         raise UsageError(
             f"The kubernetes backend cannot build {dockerfile}. Build it, push it to a registry that the cluster "
             "can reach, and name it in `image` or with --image."
