@@ -57,8 +57,10 @@ def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
         with ExitStack() as stack:
             live = None
             if work is None:
-                sandbox = stack.enter_context(start.sandbox(assignment.tools))
-                work = _work(assignment, sandbox, writer)
+                overlaid = assignment.overlaid or Overlaid.of(start, None, ())
+                opening = overlaid.start.sandbox(assignment.tools, fill=overlaid.lay, log=writer.save_service_logs)
+                sandbox = stack.enter_context(opening)
+                work = _work(assignment, overlaid, sandbox, writer)
                 if task.verify_in == "same":
                     live = sandbox
                 else:
@@ -84,10 +86,8 @@ def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
     return attempt, error
 
 
-def _work(assignment: Assignment, sandbox: Sandbox, writer: AttemptWriter) -> Work:
+def _work(assignment: Assignment, overlaid: Overlaid, sandbox: Sandbox, writer: AttemptWriter) -> Work:
     run, start, task = assignment.run, assignment.start, assignment.start.task
-    overlaid = assignment.overlaid or Overlaid.of(start, None, ())
-    overlaid.lay(sandbox)
     watcher, started = overlaid.start.watch(sandbox), now()
     budget = task.budget if run.settings.get("budget") is None else run.settings["budget"]
     meter = Meter(writer.event, timeout=task.timeout, max_steps=task.max_steps, budget=budget, purse=assignment.purse)
