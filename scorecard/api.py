@@ -37,9 +37,14 @@ def run(
     allow_network: bool = False,
     resume: str | Sequence[str] = (),
     like: str | None = None,
+    lineup: str | Path | Sequence[Mapping[str, Any]] | None = None,
+    until_decided: bool = False,
     progress: Callable[[str], None] | None = None,
 ) -> list[RunResult]:
-    """`scorecard run`: one result for each model and agent. What the command refuses raises ScorecardError."""
+    """Do what `scorecard run` does, and return a result for each run.
+
+    `lineup` is a file, or the list of mappings that one would hold. What the command refuses raises ScorecardError.
+    """
     from scorecard.prepare import SandboxChoice
     from scorecard.runner.execute import execute
     from scorecard.runner.request import Observer, RunRequest
@@ -63,6 +68,8 @@ def run(
         sandbox=SandboxChoice(backend=backend, image=image, setup_network=setup_network, allow_network=allow_network),
         resume=_listed(resume),
         like=like,
+        lineup=lineup,
+        until_decided=until_decided,
     )
     return execute(request, _archive(suite, results), Observer(progress))
 
@@ -70,7 +77,7 @@ def run(
 def load_run(
     name: str = "latest", *, results: str | Path | None = None, suite: Suite | str | Path | None = None
 ) -> RunResult:
-    """An archived run, by its id or a unique part of it, with every attempt's current outcome."""
+    """Read an archived run, by its label, its id or a unique part of that, with every attempt's current outcome."""
     archive = _archive(suite, results)
     return RunResult.read(archive, archive.find_run(name))
 
@@ -78,7 +85,7 @@ def load_run(
 def compare(
     *runs: RunResult | str, results: str | Path | None = None, suite: Suite | str | Path | None = None
 ) -> Comparison:
-    """`scorecard compare`, of results or of the names of archived runs."""
+    """Do what `scorecard compare` does, for results or for the names of archived runs."""
     return comparison.compare(
         [load_run(each, results=results, suite=suite) if isinstance(each, str) else each for each in runs]
     )

@@ -18,7 +18,8 @@ from scorecard.records import BASELINES, Json, ModelSettings
 from scorecard.util.text import nearest
 
 _HERE = Path(__file__).parent
-_LOOP_KEYS = ("system", "tools", "calls")
+_INHERITED_KEYS = ("system", "tools", "calls")
+_LOOP_KEYS = (*_INHERITED_KEYS, "instructions")
 
 
 def preset_names() -> list[str]:
@@ -97,7 +98,7 @@ def _complete(written: Json, path: Path) -> Json:
     if "command" in definition:
         return definition
     base = _read_our_own(_HERE / "presets" / ("text.yml" if written.get("calls") == "fenced" else "full.yml"))
-    definition = {**definition, **{key: base[key] for key in _LOOP_KEYS if key in base and key not in written}}
+    definition = {**definition, **{key: base[key] for key in _INHERITED_KEYS if key in base and key not in written}}
     prompts = _read_our_own(_HERE / "prompts.yml")
     tools = [_tool_definition(name, prompts["tools"][name]) for name in definition["tools"]]
     return {**definition, "tool_definitions": tools, "feedback": prompts["feedback"]}

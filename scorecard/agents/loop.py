@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from scorecard.agents.calls import BadCall, FencedCalls, NativeCalls, read_arguments
+from scorecard.agents.instructions import system_prompt
 from scorecard.agents.tools import Result, Toolbox
 from scorecard.errors import LimitReached
 from scorecard.protocols import Finish, Job, ToolCall
@@ -22,7 +23,8 @@ class LoopAgent:
         self._params = params
 
     def work(self, job: Job) -> Finish:
-        return _Conversation(self._definition, self._params, job).run(job.prompt)
+        definition = self._definition | {"system": system_prompt(self._definition, job.sandbox)}
+        return _Conversation(definition, self._params, job).run(job.prompt)
 
 
 class _Conversation:

@@ -26,16 +26,18 @@ if TYPE_CHECKING:
     help="full, lean, text, claude, codex, gemini, openclaw, antigravity, FILE.yml, module:Class, "
     "or a baseline: reference, wrong, noop. Repeatable.  [default: full]",
 )
+@click.option("--lineup", metavar="FILE", help="A YAML list of set-ups, with a run for each. Flags give the defaults.")
 @common.model_options
 @common.task_option
 @click.option("--area", "areas", metavar="NAME", multiple=True, help="Only these areas. Repeatable.")
 @click.option("--repeat", type=int, metavar="N", help="Attempts at each task.  [default: the suite's, else 4]")
+@click.option("--until-decided", is_flag=True, help="With two runs, stop once more repetitions would not help.")
 @click.option("--jobs", "-j", type=int, metavar="N", help="Attempts at once.  [default: 4; 1 for a local model]")
 @click.option("--budget", type=common.DOLLARS, help="Stop an attempt at this cost, and grade what it left.")
 @click.option("--total-budget", type=common.DOLLARS, help="Stop all the runs at this cost. They can be resumed.")
 @click.option("--no-cache", is_flag=True, help="Turn prompt caching off.")
 @click.option("--keep", is_flag=True, help="Leave each final tree in its attempt's folder, as tree/.")
-@click.option("--label", metavar="TEXT", help="A few words to know this run by.")
+@click.option("--label", metavar="TEXT", help="A name for this run, which works wherever its id does.")
 @click.option("--fail-under", metavar="RATE", help="Exit 1 when the pass rate is under this, such as 0.8.")
 @click.option("--dry-run", is_flag=True, help="Show every setting and the likely cost, and run nothing.")
 @click.option("--resume", metavar="RUN", multiple=True, help="Finish a run, retry its errors, or raise its --repeat.")
@@ -79,7 +81,8 @@ def run_command(dry_run: bool, fail_under: str | None, as_json: bool, **flags: A
     tripped = [why for result in results if fail_under and (why := gates.fails_under(result, fail_under))]
     for why in tripped:
         common.say(why)
-    return max(EXIT_FOUND * bool(tripped), *(result.exit_status for result in results))
+    status = max(result.exit_status for result in results)
+    return max(status, EXIT_FOUND) if tripped else status
 
 
 def _opening(flags: dict[str, Any]) -> str:

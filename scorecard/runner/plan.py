@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import platform
+import re
 import socket
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from importlib import metadata
 from pathlib import Path
 
@@ -16,8 +18,11 @@ from scorecard.files.store import sha256
 from scorecard.protocols import Progress, Store
 from scorecard.provider import check_model, full_name, is_local
 from scorecard.provider.usage import Prices, prices_block
-from scorecard.records import BASELINES, Json, ModelSettings, Run, Task, now
+from scorecard.records import BASELINES, Json, ModelSettings, Run, RunSettings, Task, now
+from scorecard.runner.lineup import read_lineup
+from scorecard.runner.overlays import check_overlay, store_overlay
 from scorecard.runner.request import RunRequest
+from scorecard.runner.stopping import require_two_runs
 from scorecard.suite import Suite, check_lock, load_suite, locate_suite, seal, select
 from scorecard.version import __version__
 
@@ -26,46 +31,93 @@ DEFAULT_JOBS = 4
 
 @dataclass(frozen=True)
 class _Tasks:
+    """What all the runs of one command share. `like` is the run that the tasks were taken from."""
+
     tasks: tuple[Task, ...]
     suite: str | None
     repeat: int
     prices: dict[str, Json]
+    like: Run | None = None
+
+
+@dataclass(frozen=True)
+class _SetUp:
+    """What one run is to be. A baseline has no `model`."""
+
+    request: RunRequest
+    model: ModelSettings | None
+    agent: Json
 
 
 def plan_runs(
     request: RunRequest, archive: Archive, store: Store, progress: Progress, *, check_keys: bool = True
 ) -> list[Run]:
-    """One run for each model and agent, not stored yet, so that each `id` is only a name."""
+    """Plan a run for each entry of a line-up, or else for each model and agent.
+
+    They are not stored yet, so each `id` is only a name.
+    """
+    if request.lineup is None:
+        set_ups = _set_ups(request)
+    else:
+        set_ups = [set_up for entry in read_lineup(request) for set_up in _set_ups(entry)]
+    if request.models and not any(set_up.model for set_up in set_ups):
+        progress("A baseline calls no model, so --model is not used.")
+    found = _like(request, archive, progress) if request.like else _from_suite(request, store)
+    runs = []
+    for set_up in set_ups:
+        run = _run(set_up, found, progress)
+        if request.lineup is not None:
+            run = _as_entry(run, set_up.request, store, private_paths(request.suite, archive))
+        elif found.like and (found.like.overlay or found.like.omit):
+            run = replace(run, overlay=found.like.overlay, omit=found.like.omit)
+        runs.append(run)
+    if request.until_decided:
+        require_two_runs(runs)
+    for run in runs:
+        check_overlay(run, store, progress)
+        if check_keys and run.model_settings:
+            check_model(run.model_settings)
+        require_price(run, request.total_budget)
+    return _in_order(runs)
+
+
+def _set_ups(request: RunRequest) -> list[_SetUp]:
     agents = list(dict.fromkeys(request.agents)) or ["full"]
     definitions = [load_definition(name) for name in agents if name not in BASELINES]
     if definitions and not request.models:
         raise UsageError(
-            "Name a model with --model, such as --model anthropic/claude-sonnet-4-5. "
+            "Name a model with --model, such as --model anthropic/claude-sonnet-4-6. "
             "To try the suite with no model and no key, use --agent reference."
         )
-    if request.models and not definitions:
-        progress("A baseline calls no model, so --model is not used.")
-    found = _like(request, archive, progress) if request.like else _from_suite(request, store)
-    models = [
-        ModelSettings(
+    set_ups = []
+    for name in dict.fromkeys(request.models):
+        model = ModelSettings(
             name=name,
             provider=request.provider,
             api_base=request.api_base,
             params=request.params,
             cache=not request.no_cache,
         )
-        for name in dict.fromkeys(request.models)
-        if definitions
+        set_ups += [_SetUp(request, model, definition) for definition in definitions]
+    return set_ups + [_SetUp(request, None, {"name": name}) for name in agents if name in BASELINES]
+
+
+def _as_entry(run: Run, entry: RunRequest, store: Store, private: Sequence[Path]) -> Run:
+    """Give a run what only an entry of a line-up has: an overlay, files to omit, and its label for a name."""
+    if entry.overlay:
+        run = replace(run, overlay=store_overlay(entry.overlay, store, private))
+    if entry.label and re.search("[A-Za-z0-9]", entry.label):
+        run = replace(run, id=entry.label)
+    return replace(run, omit=tuple(entry.omit))
+
+
+def _in_order(runs: Sequence[Run]) -> list[Run]:
+    """Date the runs a millisecond apart, so that `list` and `compare` keep the order in which they were asked for."""
+    first = datetime.fromisoformat(now())
+    times = (first + timedelta(milliseconds=place) for place in range(len(runs)))
+    return [
+        replace(run, created=time.isoformat(timespec="milliseconds")) for run, time in zip(runs, times, strict=True)
     ]
-    for model in models if check_keys else ():
-        check_model(model)
-    tasks_of = {name: _answerable(name, found.tasks, progress) for name in agents if name in BASELINES}
-    pairs: list[tuple[ModelSettings | None, Json]] = [(model, each) for model in models for each in definitions]
-    pairs += [(None, {"name": name}) for name in tasks_of]
-    runs = [_run(request, found, model, agent, tasks_of.get(agent["name"], found.tasks)) for model, agent in pairs]
-    for run in runs:
-        require_price(run, request.total_budget)
-    return runs
 
 
 def _suite(request: RunRequest) -> Suite:
@@ -80,7 +132,7 @@ def _from_suite(request: RunRequest, store: Store) -> _Tasks:
 
 
 def _like(request: RunRequest, archive: Archive, progress: Progress) -> _Tasks:
-    """Only tasks and limits are taken: the run may be a stranger's, whose agent, server and backend are not ours."""
+    """Take a run's tasks and limits. It may be a stranger's, whose agent, server and backend are not ours."""
     run = archive.find_run(request.like)
     if run.imported:
         raise UsageError(f"{run.id} was imported from rows, which hold no tasks to run again.")
@@ -94,7 +146,10 @@ def _like(request: RunRequest, archive: Archive, progress: Progress) -> _Tasks:
             progress("Today's suite does not load, so its `prices` are not used.")
     if run.settings.get("budget") != request.budget and request.budget is None:
         progress(f"{run.id} had --budget {run.settings['budget']}. Pass it again for the same limit.")
-    return _Tasks(tuple(select(tasks, request.tasks, request.areas)), run.suite, run.repeat, prices)
+    if (run.overlay or run.omit) and request.lineup is None:
+        progress(f"The `overlay` and `omit` of {run.id} are used again. For other ones, give a --lineup.")
+    repeat = run.stopping.most if run.stopping else run.repeat
+    return _Tasks(tuple(select(tasks, request.tasks, request.areas)), run.suite, repeat, prices, run)
 
 
 def _answerable(baseline: str, tasks: Sequence[Task], progress: Progress) -> tuple[Task, ...]:
@@ -107,39 +162,55 @@ def _answerable(baseline: str, tasks: Sequence[Task], progress: Progress) -> tup
     return tuple(task for task in tasks if task.id not in lacking)
 
 
-def _run(request: RunRequest, found: _Tasks, model: ModelSettings | None, agent: Json, tasks: tuple[Task, ...]) -> Run:
-    name = full_name(model) if model else f"baseline/{agent['name']}"
-    short = name.rpartition("/")[2]
-    price = Prices(found.prices).lookup(name) if model else None
+def _run(set_up: _SetUp, found: _Tasks, progress: Progress) -> Run:
+    request, model, agent = set_up.request, set_up.model, set_up.agent["name"]
+    versions = {"scorecard": __version__, "python": platform.python_version()}
+    prices = dict(found.prices)
+    if model is None:
+        name, short_name = f"baseline/{agent}", agent
+        tasks = _answerable(agent, found.tasks, progress)
+    else:
+        name, tasks = full_name(model), found.tasks
+        short_name = name.rpartition("/")[2]
+        if agent != "full":
+            short_name += f"-{agent}"
+        versions["litellm"] = metadata.version("litellm")
+        if (price := Prices(found.prices).lookup(name)) is not None:
+            prices[name] = price
     return Run(
-        id=short if model is None or agent["name"] == "full" else f"{short}-{agent['name']}",
+        id=short_name,
         created=now(),
         model=name,
-        agent=agent["name"],
+        agent=agent,
         baseline=model is None,
         label=request.label,
         suite=found.suite,
         repeat=request.repeat or found.repeat,
         model_settings=model,
-        agent_definition=agent,
-        settings={
-            "jobs": request.jobs or (1 if model and is_local(model) else DEFAULT_JOBS),
-            "budget": request.budget,
-            "total_budget": request.total_budget,
-            "keep": request.keep,
-            "image": request.sandbox.image,
-            "setup_network": request.sandbox.setup_network,
-            "allow_network": request.sandbox.allow_network,
-            "origin": origin(),
-        },
-        versions={"scorecard": __version__, "python": platform.python_version()}
-        | ({"litellm": metadata.version("litellm")} if model else {}),
-        prices=found.prices | ({} if price is None else {name: price}),
+        agent_definition=set_up.agent,
+        settings=_settings(request, model),
+        versions=versions,
+        prices=prices,
         tasks=tasks,
     )
 
 
+def _settings(request: RunRequest, model: ModelSettings | None) -> RunSettings:
+    usual_jobs = 1 if model and is_local(model) else DEFAULT_JOBS
+    return RunSettings(
+        jobs=request.jobs or usual_jobs,
+        budget=request.budget,
+        total_budget=request.total_budget,
+        keep=request.keep,
+        image=request.sandbox.image,
+        setup_network=request.sandbox.setup_network,
+        allow_network=request.sandbox.allow_network,
+        origin=origin(),
+    )
+
+
 def require_price(run: Run, total_budget: float | None) -> None:
+    """Refuse a budget for a model whose price is unknown."""
     budgets = [total_budget, run.settings.get("budget"), *(task.budget for task in run.tasks)]
     if not run.baseline and any(each is not None for each in budgets) and Prices(run.prices).lookup(run.model) is None:
         raise UsageError(
@@ -149,7 +220,7 @@ def require_price(run: Run, total_budget: float | None) -> None:
 
 
 def origin() -> str:
-    """Tells this user's own runs from those that came from elsewhere."""
+    """Name this user and machine, to tell their own runs from those that came from elsewhere."""
     return sha256(f"{socket.gethostname()}:{Path.home()}".encode("utf-8", "replace"))[:16]
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import closing
 from statistics import fmean
+from typing import IO
 
 from scorecard.agents import build_agent
+from scorecard.agents.instructions import instruction_choices
 from scorecard.archive import Archive
 from scorecard.errors import UsageError
 from scorecard.files import tree
@@ -23,11 +25,26 @@ from scorecard.suite import toolchain_for
 from scorecard.util import codec
 
 
+class _UnwrittenStore(HashingStore):
+    """Reads what the archive has, and writes nothing to it."""
+
+    def __init__(self, archive: Archive) -> None:
+        super().__init__()
+        self._archived = archive.store
+
+    def open(self, digest: str) -> IO[bytes]:
+        try:
+            return super().open(digest)
+        except KeyError:
+            return self._archived.open(digest)
+
+
 def preview(request: RunRequest, archive: Archive, progress: Progress) -> Json:
-    store: Store = archive.store if request.resume or request.like else HashingStore()
+    """Describe the runs that a request would start, and their tasks."""
+    store = _UnwrittenStore(archive)
     choice = request.sandbox
     if request.resume:
-        runs = [resume.resumed(request, archive.run(run_id)) for run_id in resume.find_runs(request, archive)]
+        runs = resume.resumed(request, [archive.run(run_id) for run_id in resume.find_runs(request, archive)])
         choice = resume.sandbox_choice(request, runs)
     else:
         runs = plan_runs(request, archive, store, progress, check_keys=False)
@@ -49,7 +66,8 @@ def preview(request: RunRequest, archive: Archive, progress: Progress) -> Json:
         "dry_run": True,
         "backend": name,
         "results": str(archive.folder),
-        "runs": [_describe_run(run, archive, bool(request.resume)) for run in runs],
+        "until_decided": request.until_decided or runs[0].stopping is not None,
+        "runs": [_describe_run(run, archive, store, bool(request.resume)) for run in runs],
         "tasks": [_describe_task(task, store, choice.image, uses_images, request.budget) for task in tasks],
     }
 
@@ -65,26 +83,37 @@ def _first_problem(run: Run) -> str | None:
     return notice
 
 
-def _describe_run(run: Run, archive: Archive, resuming: bool) -> Json:
-    left = {task.id: run.repeat for task in run.tasks}
-    for attempt in archive.attempts(run) if resuming else ():
-        left[attempt.task] -= attempt.outcome != "error"
-    budgets = [run.settings.get("budget") or task.budget for task in run.tasks]
-    most = sum(budget * left[task.id] for budget, task in zip(budgets, run.tasks, strict=True) if budget)
+def _describe_run(run: Run, archive: Archive, store: Store, resuming: bool) -> Json:
+    left = Counter({task.id: run.repeat for task in run.tasks})
+    if resuming:
+        left.subtract(attempt.task for attempt in archive.attempts(run) if attempt.outcome != "error")
     return {
+        "label": run.label,
         "model": run.model,
         "agent": run.agent,
         "baseline": run.baseline,
         "repeat": run.repeat,
-        "attempts": sum(left.values()),
+        "attempts": left.total(),
         "jobs": run.settings.get("jobs"),
+        "api_base": run.model_settings and run.model_settings.api_base,
         "params": run.model_settings.params if run.model_settings else {},
+        "instructions": [" or ".join(paths) for paths in instruction_choices(run.agent_definition)],
+        "overlay": list(tree.load(run.overlay, store)),
+        "omit": list(run.omit),
         "price": run.prices.get(run.model),
-        "budget_usd": min(
-            filter(None, (most if all(budgets) else None, run.settings.get("total_budget"))), default=None
-        ),
+        "budget_usd": _most_cost(run, left),
         "estimate": None if run.baseline else _estimate(run, left, archive),
     }
+
+
+def _most_cost(run: Run, left: dict[str, int]) -> float | None:
+    limits = []
+    budgets = {task.id: run.settings.get("budget") or task.budget or 0 for task in run.tasks}
+    if all(budgets.values()):
+        limits.append(sum(budget * left[task] for task, budget in budgets.items()))
+    if total := run.settings.get("total_budget"):
+        limits.append(total)
+    return min(limits, default=None)
 
 
 def _estimate(run: Run, left: dict[str, int], archive: Archive) -> Json | None:
@@ -117,13 +146,16 @@ def _describe_task(task: Task, store: Store, image: str | None, uses_images: boo
     toolchain = toolchain_for(task, source, store, needs_image=uses_images and not image)
     chosen = image or (task.dockerfile.dockerfile if task.dockerfile else toolchain.image)
     described: Json = codec.plain(task)
+    rubric = None
+    if task.needs_grade:
+        rubric = "its own" if task.rubric else "built-in"
     return described | {
         "files": sum(entry.kind != "dir" for entry in source.values()),
         "hidden": len(tree.load(task.hidden, store)),
         "image": chosen if uses_images else None,
         "setup": toolchain.setup,
         "budget": budget or task.budget,
-        "rubric": None if not task.needs_grade else "its own" if task.rubric else "built-in",
+        "rubric": rubric,
         "solution": task.solution and task.solution.name,
         "right": [answer.name for answer in task.right],
         "wrong": [answer.name for answer in task.wrong],

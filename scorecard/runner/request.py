@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from scorecard.errors import UsageError
 from scorecard.meter import Purse
@@ -37,6 +38,10 @@ class RunRequest:
     sandbox: SandboxChoice = field(default_factory=SandboxChoice)
     resume: Sequence[str] = ()
     like: str | None = None
+    lineup: str | Path | Sequence[Mapping[str, Any]] | None = None
+    until_decided: bool = False
+    overlay: Path | None = None  # these two come from an entry of a line-up
+    omit: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for flag, number in (
@@ -47,6 +52,8 @@ class RunRequest:
         ):
             if number is not None and not 0 < number < math.inf:
                 raise UsageError(f"{flag} needs a number above 0, not {number}.")
+        if self.lineup == "":
+            raise UsageError("--lineup is empty. Is a shell variable unset?")
         if self.resume and self.like:
             raise UsageError("--resume goes on with a run and --like starts a new one. Give one of them.")
 

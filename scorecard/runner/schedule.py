@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
 
-from scorecard.agents.baselines import Baseline, NoModel, baseline_answer
+from scorecard.agents.baselines import Baseline, baseline_answer
 from scorecard.archive import Archive
 from scorecard.errors import Cancelled, ModelUnusable
 from scorecard.meter import Purse
+from scorecard.prepare.overlay import Overlaid
 from scorecard.protocols import Agent, Layer, Model
 from scorecard.provider import is_local
 from scorecard.records import Attempt, Run, Spend
 from scorecard.runner.attempt import Assignment, run_attempt
 from scorecard.runner.request import Observer
+from scorecard.runner.stopping import Looks
 from scorecard.util.parallel import in_parallel
 from scorecard.util.text import money
 from scorecard.verify.proof import Proven
@@ -22,55 +25,81 @@ from scorecard.verify.proof import Proven
 _GRACE = 3  # seconds for attempts to close their transcripts, once told to stop
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class ScheduledRun:
-    """A run that is under way. A baseline has no `agent`, since it answers each task in its own way."""
+    """A stored run, with all that its attempts need. `proven` and `overlaid` are by task id.
+
+    A baseline has no `agent`, since it answers each task in its own way. `kept` are the attempts that a resumed run
+    already has.
+    """
 
     run: Run
-    proven: dict[str, Proven]
-    agent: Agent | None = None
-    model: Model = field(default_factory=NoModel)
-    tools: Layer | None = None
-    warnings: tuple[str, ...] = ()
-    kept: Sequence[Attempt] = ()
+    proven: Mapping[str, Proven]
+    overlaid: Mapping[str, Overlaid]
+    agent: Agent | None
+    model: Model
+    tools: Layer | None
+    warnings: tuple[str, ...]
+    kept: Sequence[Attempt]
 
 
 class Schedule:
+    """Interleaves the attempts of several runs, so that a provider's bad hour falls on all of them alike."""
+
     def __init__(self, archive: Archive, runs: Sequence[ScheduledRun], purse: Purse, observer: Observer) -> None:
         self._archive, self._runs, self._purse, self._observer = archive, runs, purse, observer
         self._kept = {attempt.id for scheduled in runs for attempt in scheduled.kept}
         self._running: set[str] = set()
-        self._unusable: set[str] = set()
+        self._unusable: set[str] = set()  # ids of runs
         self._first: dict[str, list[Spend]] = {scheduled.run.id: [] for scheduled in runs}
 
     def run(self, jobs: int) -> None:
-        for attempt in in_parallel(self._attempt, self._assignments(), jobs):
-            if attempt and attempt.rep == 1:
-                self._project(attempt)
+        """Make every attempt that is due. With `--until-decided`, a repetition ends before the next one starts."""
+        runs = [scheduled.run for scheduled in self._runs]
+        repetitions = range(1, max(run.repeat for run in runs) + 1)
+        if not runs[0].stopping:
+            self._work_through(repetitions, jobs)
+            return
+        looks = Looks(self._archive, runs, self._observer.say)
+        for repetition in repetitions:
+            self._work_through([repetition], jobs)
+            if not looks.go_on_after(repetition):
+                return
 
     def wait_for_stragglers(self) -> None:
+        """Give the attempts that were told to stop a moment to close their transcripts."""
         deadline = time.monotonic() + _GRACE
         while self._running and time.monotonic() < deadline:
             time.sleep(0.02)
 
-    def _assignments(self) -> Iterator[Assignment]:
-        # A local server holds one model at a time, and loading another is slow.
-        in_turn = any(each.run.model_settings and is_local(each.run.model_settings) for each in self._runs)
-        models = dict.fromkeys(each.run.model for each in self._runs) if in_turn else [None]
-        for model in models:
-            group = [each for each in self._runs if model in (None, each.run.model)]
-            for rep in range(1, max(each.run.repeat for each in group) + 1):
-                for task in dict.fromkeys(task.id for each in group for task in each.run.tasks):
-                    for scheduled in group:
-                        if self._purse.stopping.is_set() or self._purse.empty:
-                            return
-                        if self._is_due(scheduled, task, rep):
-                            yield self._assign(scheduled, task, rep)
+    def _work_through(self, repetitions: Sequence[int], jobs: int) -> None:
+        for attempt in in_parallel(self._attempt, self._assignments(repetitions), jobs):
+            if attempt and attempt.rep == 1:
+                self._project(attempt)
+
+    def _assignments(self, repetitions: Sequence[int]) -> Iterator[Assignment]:
+        for group in self._groups():
+            tasks = dict.fromkeys(task.id for scheduled in group for task in scheduled.run.tasks)
+            for rep, task, scheduled in product(repetitions, tasks, group):
+                if self._purse.stopping.is_set() or self._purse.empty:
+                    return
+                if self._is_due(scheduled, task, rep):
+                    yield self._assign(scheduled, task, rep)
+
+    def _groups(self) -> list[list[ScheduledRun]]:
+        """The runs to interleave. A local server holds one model at a time, so local models take turns."""
+        local: dict[str, list[ScheduledRun]] = {}
+        for scheduled in self._runs:
+            if scheduled.run.model_settings and is_local(scheduled.run.model_settings):
+                local.setdefault(scheduled.run.model, []).append(scheduled)
+        later = list(local)[1:]
+        first = [scheduled for scheduled in self._runs if scheduled.run.model not in later]
+        return [first, *(local[model] for model in later)]
 
     def _is_due(self, scheduled: ScheduledRun, task: str, rep: int) -> bool:
         run = scheduled.run
         planned = rep <= run.repeat and task in scheduled.proven
-        return planned and run.model not in self._unusable and f"{run.id}/{task}/rep{rep}" not in self._kept
+        return planned and run.id not in self._unusable and f"{run.id}/{task}/rep{rep}" not in self._kept
 
     def _assign(self, scheduled: ScheduledRun, task: str, rep: int) -> Assignment:
         start, proof = scheduled.proven[task].start, scheduled.proven[task].proof
@@ -79,6 +108,7 @@ class Schedule:
             run=scheduled.run,
             rep=rep,
             start=start,
+            overlaid=scheduled.overlaid[task],
             proof=proof,
             agent=scheduled.agent or Baseline(start, baseline_answer(scheduled.run.agent, start.task)),
             model=scheduled.model,
@@ -98,9 +128,10 @@ class Schedule:
         finally:
             self._observer.ended(assignment.id, attempt)
             self._running.discard(assignment.id)
-        if isinstance(error, ModelUnusable) and assignment.run.model not in self._unusable:
-            self._unusable.add(assignment.run.model)
-            self._observer.say(f"{assignment.run.model} gets no more attempts, since each would fail the same way.")
+        # Another run of the same model may have another address, other parameters or another agent, and goes on.
+        if isinstance(error, ModelUnusable) and assignment.run.id not in self._unusable:
+            self._unusable.add(assignment.run.id)
+            self._observer.say(f"{assignment.run.id} gets no more attempts, since each would fail the same way.")
         return attempt
 
     def _project(self, attempt: Attempt) -> None:

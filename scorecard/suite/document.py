@@ -49,10 +49,12 @@ def read_yaml(path: Path, schema: Json) -> Any:
 
 
 class Document:
-    def __init__(self, text: str, name: str, schema: Json) -> None:
+    """`item` is what problems call an item of the file's main list."""
+
+    def __init__(self, text: str, name: str, schema: Json, item: str = "task") -> None:
         from scorecard.suite.nodes import parse
 
-        self.name, self._schema = name, schema
+        self.name, self._schema, self._item = name, schema, item
         self._problems: dict[tuple[int, str], None] = {}
         self._faulty: set[Place] = set()
         self._complaints = 0
@@ -137,7 +139,7 @@ class Document:
         if not isinstance(index, int) or not tasks:
             return ""
         name = tasks[index].get("id") if isinstance(tasks[index], dict) else None
-        return f"task `{name[:80]}`: " if name and isinstance(name, str) else f"task {index + 1}: "
+        return f"{self._item} `{name[:80]}`: " if name and isinstance(name, str) else f"{self._item} {index + 1}: "
 
     def _convert(self, node: Any, rules: Any) -> Any:
         rules = rules if isinstance(rules, dict) else {}

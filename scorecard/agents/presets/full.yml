@@ -10,3 +10,5 @@ system: |
   When you are finished, reply without a tool call. That reply is your answer: if the task asks a question, answer it
   there in full, and claim only what you saw.
 tools: [bash, read, write, edit, grep, glob, delegate]
+instructions:
+  - [AGENTS.md, CLAUDE.md]
