@@ -17,9 +17,11 @@ from scorecard.meter import Purse
 from scorecard.records import OUTCOMES, Attempt, Run
 from scorecard.report.blocks import COLOURS, GLYPHS, NOT_RUN
 from scorecard.report.plain_text import ASCII_SYMBOLS
-from scorecard.util.text import printable
+from scorecard.util.text import duration, printable
 
 _MOST_REPETITIONS = 16  # drawn one by one; more are counted
+_SLOW_CALL = 10  # seconds
+_MOST_SLOW_CALLS = 3
 
 
 class LiveGrid(Lines):
@@ -64,7 +66,8 @@ class LiveGrid(Lines):
         for run in self.runs:
             grid.add_column(Text(run.id[16:]), no_wrap=True)
         tasks = list(dict.fromkeys(task.id for run in self.runs for task in run.tasks))
-        room = max(self._console.height - 6, 3)
+        waits = [Text(printable(line), "yellow") for line in self.purse.holds.lines()] + self._slow_calls()
+        room = max(self._console.height - 6 - len(waits), 3)
         if len(tasks) > room:  # follow the attempts that are under way
             busy = {name.split("/")[1] for name, state in states.items() if state == "running"}
             first = next((place for place, task in enumerate(tasks) if task in busy), 0)
@@ -76,7 +79,17 @@ class LiveGrid(Lines):
             grid.add_row(Text(task), *map(self._cell, cells))
         counts = Counter(states.values())
         legend = [Text.assemble(self._glyph(each), f" {counts[each]} {each}") for each in OUTCOMES if counts[each]]
-        return Group(Text(), grid, Text(), Text("  ").join([Text(self.status(), "bold"), *legend]))
+        return Group(Text(), grid, Text(), Text("  ").join([Text(self.status(), "bold"), *legend]), *waits)
+
+    def _slow_calls(self) -> list[Text]:
+        lines = []
+        for call in sorted(self.purse.calls.copy(), key=lambda call: call.began)[:_MOST_SLOW_CALLS]:
+            seconds = time.monotonic() - call.began
+            if seconds >= _SLOW_CALL:
+                name = call.attempt[16:] if len(self.runs) > 1 else call.attempt.partition("/")[2]
+                line = printable(f"{name}: {duration(seconds)} into a call, {call.doing}")
+                lines.append(Text(line, "dim", no_wrap=True, overflow="ellipsis"))
+        return lines
 
     def _cell(self, states: list[str]) -> Text:
         if len(states) <= _MOST_REPETITIONS:

@@ -32,6 +32,7 @@ class Lines(Observer):
 
     def begin(self, runs: Sequence[Run], kept: Sequence[Attempt], purse: Purse) -> None:
         self.runs, self.purse, self._kept, self._began = runs, purse, len(kept), time.monotonic()
+        purse.holds.say = self.say
         self.states = {attempt.id: attempt.outcome for attempt in kept}
         self._priced = any(run.model in run.prices for run in runs)
         for run in runs:

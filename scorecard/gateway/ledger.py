@@ -22,6 +22,9 @@ class Ledger:
 
     def __init__(self, meter: Meter) -> None:
         self.totals = meter.totals
+        self.purse = meter.purse
+        self.name = meter.name
+        self.timeout = meter.timeout
         self.lock = threading.Condition()
         self.closed = False
         self.calls = 0
@@ -34,6 +37,10 @@ class Ledger:
         self._halt: Exception | None = None
         self._remarks: set[str] = set()
         self._open: dict[int, tuple[str | None, Callable[[], Json]]] = {}  # calls under way, by the thread making them
+
+    @property
+    def remaining(self) -> float:
+        return self._meter.remaining
 
     def admit(self, model: str, thread: str | None = None) -> None:
         with self.lock:

@@ -22,6 +22,12 @@ class CallMeter(Protocol):
     """The part of a meter that one call to a provider needs. The gateway has one of its own."""
 
     totals: Totals
+    purse: Purse
+    name: str
+    timeout: float
+
+    @property
+    def remaining(self) -> float: ...
 
     def admit(self, model: str, thread: str | None = None) -> None: ...
 
@@ -43,13 +49,15 @@ class Meter:
         max_steps: int | None = None,
         budget: float | None = None,
         purse: Purse | None = None,
+        name: str = "",
     ) -> None:
+        self.name = name  # of the attempt, for the display
+        self.timeout = timeout
         self.budget = budget
         self.purse = purse or Purse()
         self._clock = Clock()
         self._recorder = Recorder(write, self._clock)
         self.totals = self._recorder.totals
-        self._timeout = timeout
         self._max_steps = max_steps
         self._rewrite_reply: Callable[[Json], Json] | None = None
 
@@ -94,7 +102,7 @@ class Meter:
     @property
     def remaining(self) -> float:
         """The seconds that the agent has left."""
-        return self._timeout - self.elapsed
+        return self.timeout - self.elapsed
 
     def paused(self) -> AbstractContextManager[None]:
         """Stop the agent's clock, while it waits for something that is not its doing."""

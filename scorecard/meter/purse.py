@@ -1,8 +1,21 @@
-"""What all the attempts of one command share: the total budget, and the order to stop."""
+"""What all the attempts of one command share: the total budget, the order to stop, and what they wait for."""
 
 from __future__ import annotations
 
 import threading
+import time
+from dataclasses import dataclass, field
+
+from scorecard.util.holds import Holds
+
+
+@dataclass(eq=False)
+class CallUnderWay:
+    """A call to a provider, as the display shows it."""
+
+    attempt: str
+    doing: str = "waiting for the first word"
+    began: float = field(default_factory=time.monotonic)
 
 
 class Purse:
@@ -12,6 +25,8 @@ class Purse:
         self.budget = budget
         self.spent = spent
         self.stopping = threading.Event()
+        self.holds = Holds()
+        self.calls: set[CallUnderWay] = set()
         self._lock = threading.Lock()
 
     def pay(self, cost: float) -> None:

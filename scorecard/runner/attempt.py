@@ -90,7 +90,14 @@ def _work(assignment: Assignment, overlaid: Overlaid, sandbox: Sandbox, writer: 
     run, start, task = assignment.run, assignment.start, assignment.start.task
     watcher, started = overlaid.start.watch(sandbox), now()
     budget = task.budget if run.settings.get("budget") is None else run.settings["budget"]
-    meter = Meter(writer.event, timeout=task.timeout, max_steps=task.max_steps, budget=budget, purse=assignment.purse)
+    meter = Meter(
+        writer.event,
+        timeout=task.timeout,
+        max_steps=task.max_steps,
+        budget=budget,
+        purse=assignment.purse,
+        name=assignment.id,
+    )
     meter.record("start", at=started, attempt=assignment.id, model=run.model, agent=run.agent)
     finish = None
     try:
