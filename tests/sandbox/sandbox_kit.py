@@ -2,14 +2,15 @@
 
 import io
 import os
+import socket
 import subprocess
 import sys
 import tarfile
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
-from support.engine import BUSYBOX_IMAGE, PYTHON_IMAGE, use_cluster, use_engine
+from support.engine import BUSYBOX_IMAGE, PYTHON_IMAGE, docker, need, use_cluster, use_engine
 
 from scorecard.protocols import Layer, SandboxSpec
 from scorecard.sandbox import BackendOptions, open_backend
@@ -52,15 +53,16 @@ class Place:
     def close(self):
         self.backend.close()
 
-    def runner(self, code, **settings):
+    def runner(self, code, services=(), **settings):
         """Another process, where `box` is a sandbox of this place."""
-        return subprocess.Popen([sys.executable, "-c", self.program(code)], **settings)
+        return subprocess.Popen([sys.executable, "-c", self.program(code, services)], **settings)
 
-    def program(self, code):
+    def program(self, code, services=()):
         return (
             "import sys; from scorecard.sandbox import *; from scorecard.protocols import *\n"
             f"backend = open_backend({self.name!r}, BackendOptions(allow_network=True))\n"
-            f"box = backend.start(SandboxSpec(image={self.image!r}, memory=512 << 20))\n{code}"
+            f"box = backend.start(SandboxSpec(image={self.image!r}, memory=512 << 20, services={tuple(services)!r}))\n"
+            f"box.start_services()\n{code}"
         )
 
 
@@ -126,3 +128,40 @@ def unique_sleep():
 def is_running(command):
     """Seen from the host, which shares its kernel with the rig's sandboxes."""
     return subprocess.run(["pgrep", "-xf", command], stdout=subprocess.DEVNULL, check=False).returncode == 0
+
+
+@contextmanager
+def listening(command, address):
+    """Yields a function that ends the server and its children early."""
+
+    def answers():
+        with socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET) as probe:
+            return probe.connect_ex(address) == 0
+
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL, process_group=0) as server:
+        try:
+            eventually(answers)
+            yield lambda: os.killpg(server.pid, 9)
+        finally:
+            os.killpg(server.pid, 9)
+
+
+@contextmanager
+def podman(root, *images):
+    """A Podman of its own under `root`, with some of the rig's images, as DOCKER_HOST."""
+    need("podman")
+    command = ["podman", "--root", root / "data", "--runroot", f"/tmp/podman-{os.getpid()}", "--tmpdir", root / "tmp"]
+    command += ["--storage-driver", "overlay", "--storage-opt", "overlay.skip_mount_home=true"]
+    command += ["--runtime", "runc"]  # crun refuses a machine with both versions of cgroups
+    # Podman's default limit on open files is above what some test machines allow.
+    (root / "settings").write_text('[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]', "utf-8")
+    docker("save", "--output", root / "images.tar", *images)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CONTAINERS_CONF", str(root / "settings"))
+        subprocess.run([*command, "load", "--input", root / "images.tar"], check=True, capture_output=True)
+        try:
+            with listening([*command, "system", "service", "--time", "0", f"unix://{root}/s"], f"{root}/s"):
+                patch.setenv("DOCKER_HOST", f"unix://{root}/s")
+                yield
+        finally:
+            subprocess.run([*command, "rmi", "--all", "--force"], check=True, capture_output=True)

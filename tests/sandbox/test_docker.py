@@ -3,14 +3,14 @@
 import json
 import os
 import random
-import socket
 import subprocess
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
-from sandbox_kit import Place, eventually, is_running, layer, on, sh, unique_sleep
+from sandbox_kit import Place, eventually, is_running, layer, listening, on, podman, sh, unique_sleep
 from support.engine import BUSYBOX_IMAGE, PYTHON_IMAGE, docker, need, use_engine
+from support.services import free_port
 
 from scorecard.errors import SandboxError, UsageError
 from scorecard.protocols import Layer, SandboxSpec
@@ -145,11 +145,11 @@ def test_a_quiet_command_outlasts_the_clients_time_limit(place):
 @busybox
 def test_a_missing_image_is_pulled_with_progress(place, build, tmp_path):
     need("docker-registry")
-    port = _free_port()
+    port = free_port()
     name = f"127.0.0.1:{port}/made-by-test"
     settings = {"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": f"127.0.0.1:{port}"}}
     (tmp_path / "registry.yml").write_text(json.dumps(settings), encoding="utf-8")
-    with _serving(["docker-registry", "serve", tmp_path / "registry.yml"], ("127.0.0.1", port)):
+    with listening(["docker-registry", "serve", tmp_path / "registry.yml"], ("127.0.0.1", port)):
         image, _ = build("COPY data /data", files={"data": os.urandom(2_000_000)})
         docker("tag", image, name)
         docker("push", name)
@@ -181,7 +181,7 @@ def test_the_current_context_is_followed(monkeypatch, tmp_path):
 @pytest.mark.parametrize("secure", [False, True])
 def test_an_engine_over_tcp_works_and_losing_it_is_not_the_agents_doing(monkeypatch, tmp_path, secure):
     need("socat")
-    port, address = _free_port(), _engine_address()
+    port, address = free_port(), _engine_address()
     listen = f"TCP-LISTEN:{port}"
     if secure:
         request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -keyout key.pem"
@@ -191,7 +191,7 @@ def test_an_engine_over_tcp_works_and_losing_it_is_not_the_agents_doing(monkeypa
         listen = f"OPENSSL-LISTEN:{port},cert={tmp_path}/cert.pem,key={tmp_path}/key.pem,cafile={tmp_path}/ca.pem"
     forward = ["socat", f"{listen},bind=127.0.0.1,fork", f"UNIX:{address.removeprefix('unix://')}"]
     data, sleep = random.Random(5).randbytes(2_000_000), unique_sleep()
-    with monkeypatch.context() as patch, _serving(forward, ("127.0.0.1", port)) as cut:
+    with monkeypatch.context() as patch, listening(forward, ("127.0.0.1", port)) as cut:
         patch.setenv("DOCKER_HOST", f"tcp://127.0.0.1:{port}")
         for name, value in {"DOCKER_TLS_VERIFY": "1", "DOCKER_CERT_PATH": str(tmp_path)}.items() if secure else ():
             patch.setenv(name, value)
@@ -205,30 +205,20 @@ def test_an_engine_over_tcp_works_and_losing_it_is_not_the_agents_doing(monkeypa
 
 
 @pytest.mark.slow
-def test_podman_runs_sandboxes_and_its_caches_can_be_removed(monkeypatch, tmp_path_factory):
-    need("podman")
-    root = tmp_path_factory.mktemp("p")
-    podman = ["podman", "--root", root / "data", "--runroot", f"/tmp/podman-{os.getpid()}", "--tmpdir", root / "tmp"]
-    podman += ["--storage-driver", "overlay", "--storage-opt", "overlay.skip_mount_home=true"]
-    podman += ["--runtime", "runc"]  # crun refuses a machine with both versions of cgroups
-    # Podman's default limit on open files is above what some test machines allow.
-    (root / "settings").write_text('[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]', "utf-8")
-    monkeypatch.setenv("CONTAINERS_CONF", str(root / "settings"))
-    docker("save", "--output", root / "image.tar", BUSYBOX_IMAGE)
-    subprocess.run([*podman, "load", "--input", root / "image.tar"], check=True, capture_output=True)
+def test_podman_runs_sandboxes_and_its_caches_can_be_removed(tmp_path_factory):
     data = random.Random(6).randbytes(5 << 20)
-    with _serving([*podman, "system", "service", "--time", "0", f"unix://{root}/s"], f"{root}/s"):
-        monkeypatch.setenv("DOCKER_HOST", f"unix://{root}/s")
-        with closing(Place("docker", BUSYBOX_IMAGE, setup_network="host")) as place:
-            context = layer({"Dockerfile": f"FROM {BUSYBOX_IMAGE}\nUSER 1234\n".encode()})
-            for image in (place.image, place.backend.build(context, "Dockerfile", lambda line: None)):
-                with place.start(image=image, files=layer({"a": data}), tools=layer({"b": data})) as box:
-                    assert sh(box, f"cmp a {box.tools}/b && touch c ~/c && ls /sys/class/net") == "lo"
-                    _use_everything(box, data)
-            assert not place.backend.warnings(SandboxSpec())
-            place.backend.wait_for_removals()
-            assert [place.backend.remove_caches(), place.backend.remove_caches()] == [6, 0]
-    subprocess.run([*podman, "rmi", "--all", "--force"], check=True, capture_output=True)
+    with (
+        podman(tmp_path_factory.mktemp("p"), BUSYBOX_IMAGE),
+        closing(Place("docker", BUSYBOX_IMAGE, setup_network="host")) as place,
+    ):
+        context = layer({"Dockerfile": f"FROM {BUSYBOX_IMAGE}\nUSER 1234\n".encode()})
+        for image in (place.image, place.backend.build(context, "Dockerfile", lambda line: None)):
+            with place.start(image=image, files=layer({"a": data}), tools=layer({"b": data})) as box:
+                assert sh(box, f"cmp a {box.tools}/b && touch c ~/c && ls /sys/class/net") == "lo"
+                _use_everything(box, data)
+        assert not place.backend.warnings(SandboxSpec())
+        place.backend.wait_for_removals()
+        assert [place.backend.remove_caches(), place.backend.remove_caches()] == [6, 0]
 
 
 def _use_everything(box, data):
@@ -245,24 +235,3 @@ def _use_everything(box, data):
 def _engine_address():
     use_engine()
     return os.environ.get("DOCKER_HOST") or docker("context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-@contextmanager
-def _serving(command, address):
-    """Yields a function that ends the server and its children early."""
-
-    def answers():
-        with socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET) as probe:
-            return probe.connect_ex(address) == 0
-
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL, process_group=0) as server:
-        try:
-            eventually(answers)
-            yield lambda: os.killpg(server.pid, 9)
-        finally:
-            os.killpg(server.pid, 9)

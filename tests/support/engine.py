@@ -11,6 +11,8 @@ PYTHON_IMAGE = "python:3.12-bookworm"
 NODE_IMAGE = "node:22-bookworm"
 RUST_IMAGE = "rust:1-bookworm"
 BUSYBOX_IMAGE = "busybox:stable"
+POSTGRES_IMAGE = "postgres:17"
+REDIS_IMAGE = "redis:7"
 RIG = Path(__file__).parents[2] / "scripts" / "rig"
 
 
