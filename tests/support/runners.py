@@ -24,3 +24,8 @@ class Project:
 def statuses(results):
     assert results.source == "report" and not results.problem, (results.problem, results.output.text())
     return {name: result.status for name, result in results.tests.items()}
+
+
+def kinds(results):
+    """The ids that are not plain tests."""
+    return {name: result.kind for name, result in results.tests.items() if result.kind != "test"}

@@ -7,12 +7,12 @@ is what people read.
 import io
 import os
 import re
-import tarfile
 from functools import cache
 from pathlib import Path
 from shlex import quote
 
 from scorecard.errors import TooLarge
+from scorecard.files.tar import tar_of
 from scorecard.protocols import Sandbox
 from scorecard.verify.results.console import read_summary
 from scorecard.verify.results.globs import listing_command
@@ -71,7 +71,7 @@ def _folders(sandbox: Sandbox) -> str:
 
 def _asking(sandbox: Sandbox) -> str:
     """Shell text that sets the hooks up if it can. It is part of one line, so the command keeps its line numbers."""
-    unpack = 'rm -rf "$sc_hooks" && mkdir -p "$sc_hooks/reports" && tar -xof - -C "$sc_hooks"'
+    unpack = 'rm -rf "$sc_hooks" && mkdir -p "$sc_hooks/reports" && tar -xomf - -C "$sc_hooks"'
     names = " ".join(family.name for family in FAMILIES)
     return (
         f"for sc_hooks in {_folders(sandbox)}; do if {{ {unpack}; }} 2>/dev/null; then "
@@ -81,15 +81,8 @@ def _asking(sandbox: Sandbox) -> str:
 
 @cache
 def _hooks_archive() -> bytes:
-    sink = io.BytesIO()
-    with tarfile.open(fileobj=sink, mode="w", format=tarfile.USTAR_FORMAT) as archive:
-        for path in sorted(_HOOKS.rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts:
-                data = path.read_bytes()
-                member = tarfile.TarInfo(path.relative_to(_HOOKS).as_posix())
-                member.size, member.mode, member.mtime = len(data), 0o755, 1_000_000_000
-                archive.addfile(member, io.BytesIO(data))
-    return sink.getvalue()
+    paths = [path for path in _HOOKS.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+    return tar_of({path.relative_to(_HOOKS).as_posix(): path.read_bytes() for path in paths}).read()
 
 
 def _fetch_calls(sandbox: Sandbox, junit: str | None) -> list[RunnerCall]:

@@ -7,7 +7,11 @@ writes our own events (see `readers/events.py`), or leaves the runner's report a
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from scorecard.verify.results.readers.cargo import read_cargo
 from scorecard.verify.results.readers.events import read_events
+from scorecard.verify.results.readers.go import read_go
+from scorecard.verify.results.readers.java import read_java
+from scorecard.verify.results.readers.phpunit import read_phpunit
 from scorecard.verify.results.records import ReportFile, RunnerCall
 
 ReportReader = Callable[[ReportFile], list[RunnerCall]]
@@ -21,4 +25,12 @@ class RunnerFamily:
     read: ReportReader
 
 
-FAMILIES = (RunnerFamily("python", read_events),)  # pytest, unittest
+FAMILIES = (
+    RunnerFamily("python", read_events),  # pytest, unittest
+    RunnerFamily("node", read_events),  # Node's runner, Jest, Vitest, Mocha
+    RunnerFamily("ruby", read_events),  # RSpec, minitest, test-unit
+    RunnerFamily("cargo", read_cargo),  # cargo test, cargo nextest
+    RunnerFamily("go", read_go),
+    RunnerFamily("java", read_java),  # Maven, Gradle
+    RunnerFamily("php", read_phpunit),
+)

@@ -1,6 +1,9 @@
+import os
+import subprocess
 from contextlib import closing
 
 import pytest
+from support.engine import RIG
 from support.runners import Project
 
 from scorecard.sandbox import BackendOptions, open_backend
@@ -8,8 +11,12 @@ from scorecard.sandbox import BackendOptions, open_backend
 
 @pytest.fixture(scope="module")
 def bubblewrap():
-    with closing(open_backend("bubblewrap", BackendOptions())) as backend:
-        yield backend
+    """A backend whose sandboxes have every runner."""
+    runners = subprocess.run([RIG / "runners"], stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout.strip()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", os.pathsep.join([runners, os.environ["PATH"]]))
+        with closing(open_backend("bubblewrap", BackendOptions())) as backend:
+            yield backend
 
 
 @pytest.fixture

@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+sc_shim cargo cargo

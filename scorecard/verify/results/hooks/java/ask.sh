@@ -1,0 +1,2 @@
+# shellcheck shell=sh disable=SC2154,SC1091
+. "$sc_hooks/java/reports.sh" | while IFS= read -r sc_file; do rm -f "$sc_file"; done
