@@ -13,6 +13,8 @@ IGNORE = (*LITTER, ".env", ".env.local", ".venv", ".tox", ".nox", "*.egg-info", 
 TESTS = (
     *("tests/", "test/", "__tests__/", "*_spec.rb", "__snapshots__/", "testdata/"),
     *("test_*", "*_test.*", "*.test.*", "*.spec.*", "test.*", "tests.*", "check.*", "run_tests.*", "run-tests.*"),
+    *("**/src/integrationTest/", "**/src/testFixtures/", "**/src/androidTest/", "*Test.php"),
+    *("**/spec/support/", "**/spec/fixtures/", "**/spec/factories/"),
 )
 RUNNER_CONFIG = (
     *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py", "setup.cfg"),
@@ -23,6 +25,10 @@ RUNNER_CONFIG = (
     *("jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", "vitest.workspace.*", "vite.config.*"),
     *("babel.config.*", "Cargo.toml", "build.rs", ".cargo/", "rust-toolchain", "rust-toolchain.toml"),
     *("go.mod", "go.work", "Makefile", "makefile", "GNUmakefile", "justfile"),
+    *("pom.xml", ".mvn/", "mvnw", "junit-platform.properties", "testng.xml", "gradlew", "gradle-wrapper.*"),
+    *("*.gradle", "*.gradle.kts", "gradle.properties", "buildSrc/", "**/.config/nextest.toml"),
+    *("Gemfile", "*.gemspec", "Rakefile", ".bundle/", ".rspec", ".rspec-local", "spec_helper.rb", "rails_helper.rb"),
+    *("composer.json", "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"),
 )
 DEFAULT_PROTECT = (*TESTS, *RUNNER_CONFIG)
 

@@ -36,6 +36,7 @@ _FROM_ETC = (
     *("alternatives", "ld.so.cache", "os-release", "protocols", "services", "mime.types", "fonts", "java*", "perl"),
     *("python3*", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates/extracted", "crypto-policies"),
     *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "maven/m2.conf", "maven/logging"),
+    *("php/*/cli", "php/*/mods-available"),
 )
 _ORDINARY_USER = 1000
 _UNLOCK_TERMINAL, _TERMINAL_NUMBER = 0x40045431, 0x80045430  # TIOCSPTLCK and TIOCGPTN

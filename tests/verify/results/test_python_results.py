@@ -116,8 +116,9 @@ def test_tests_of_one_name_in_two_packages_stay_apart(project):
     "command",
     [
         f"{PYTEST} --junitxml=own.xml && grep -q test_good own.xml",
-        f"{PYTEST} -p no:junitxml -p no:terminal -p no:cacheprovider -W error".replace(" -q", ""),
+        "pytest -p no:junitxml -p no:terminal -p no:cacheprovider -W error",
         "PYTHONPATH=src PYTEST_ADDOPTS=-x pytest",
+        f"{PYTEST} -p xdist.plugin -n 1",
         "make test",
     ],
 )

@@ -16,5 +16,5 @@ sc_begin_report || return 0
 shift
 find "$PWD" -name '*_test.go' -exec grep -HE '^func (Test|Example|Fuzz)' {} + >>"$sc_report" 2>/dev/null
 sc_run_kept() { go test -json "$@"; }
-sc_show() { awk -v style=$sc_style -f "$sc_hooks/go/console.awk"; }
+sc_show() { awk -v style="$sc_style" -f "$sc_hooks/go/console.awk"; }
 sc_keep_output "$@"
