@@ -1,0 +1,49 @@
+"""Reads a task for what could fail a right answer, or give the answer away. It needs no model and runs nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from scorecard.authoring.fairness.bound import snapshots, spies
+from scorecard.authoring.fairness.ids import are_known, ids_affected
+from scorecard.authoring.fairness.leaks import leaks
+from scorecard.authoring.fairness.material import Finding, Material, Texts
+from scorecard.authoring.fairness.names import needed_names
+from scorecard.authoring.fairness.reversals import reversals
+from scorecard.authoring.fairness.texts import needed_texts
+from scorecard.protocols import Store
+from scorecard.records import Changes, Tree
+
+__all__ = ["Finding", "Material", "ids_affected", "material_of", "read_for_fairness"]
+
+
+def material_of(source: Tree, hidden: Tree, solution: Changes, store: Store) -> Material:
+    """Gather a task's stored files for reading."""
+    written = {path: entry for path, entry in solution.items() if entry}
+    return Material(Texts(source, store), Texts(hidden, store), Texts(written, store))
+
+
+def read_for_fairness(
+    prompt: str, material: Material, to_fix: Collection[str] = (), *, thorough: bool = False
+) -> list[Finding]:
+    """Return every finding, by file and line.
+
+    `to_fix` holds the ids of the tests to fix, where they are known. A finding about any other test is then left out,
+    since that test passes without the solution or does not count. `thorough` is for writing a prompt: see
+    `needed_names`.
+    """
+    found = [
+        *needed_names(prompt, material, thorough=thorough),
+        *needed_texts(prompt, material),
+        *spies(prompt, material),
+        *snapshots(material),
+        *reversals(prompt, material),
+    ]
+    can_trace = are_known(material, to_fix)
+    kept = []
+    for finding in found:
+        is_traceable = can_trace or (bool(to_fix) and finding.subject == "snapshot")
+        if not is_traceable or ids_affected(finding, material, to_fix):
+            kept.append(finding)
+    kept.sort(key=lambda finding: (finding.path, finding.line))
+    return [*kept, *leaks(prompt, material)]

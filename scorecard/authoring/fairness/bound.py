@@ -1,0 +1,108 @@
+"""Hidden tests that watch how the solution works, or that hold a picture of all its output."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from scorecard.authoring.fairness.code import Code, Edit, has_word
+from scorecard.authoring.fairness.material import Finding, Material, quoted
+
+# Each finds the last name of what is replaced.
+_PATCHES = [
+    re.compile(r"""\b(?:setattr|patch\.object|spyOn|spy|stub|mock\.method|replace)\(\s*[\w.()]+,\s*["'](\w+)["']"""),
+    re.compile(r"""\b(?:patch|monkeypatch\.setattr)\(\s*["'][\w.]+\.(\w+)["']"""),
+    re.compile(r"(?:\breceive|\.stubs?|\.expects|\bhave_received)[( ]\s*:(\w+)"),
+]
+_STAND_INS = ("stdin", "stdout", "stderr", "argv", "environ", "write", "log", "exit")  # how any program is watched
+_NEARBY = 3  # lines on each side of a change
+_SNAPSHOT_FILE = re.compile(r"(^|/)(__)?snapshots?(__)?/|\.(snap|snapshot|golden|ambr)(\.\w+)?$")
+_SNAPSHOT_NAME = re.compile(r"exports\[`(.*) \d+`\] = |# name: (.+)")
+_INLINE_SNAPSHOT = re.compile(r"InlineSnapshot\(|== snapshot\(|_snapshot!\(")
+
+
+def spies(prompt: str, material: Material) -> Iterator[Finding]:
+    """Find tests that replace something which the solution calls where it changes the code.
+
+    Another right fix may well call something else there. What a visible test replaces too is a known seam.
+    """
+    for edit in material.tests:
+        for line, name in _patched(edit.new):
+            if line not in edit.added or name in _STAND_INS or has_word(prompt, name):
+                continue
+            if not any(_is_called_near(name, change) for change in material.solution):
+                continue
+            if any(name in pattern.findall(material.source_text) for pattern in _PATCHES):
+                continue
+            sentence = (
+                f"the test replaces or spies on `{name}`, which the solution calls and another fix need not. "
+                "Test what can be seen from outside."
+            )
+            yield Finding("bound", edit.path, line, sentence, name, edit.new.tests_at(line))
+
+
+def _patched(code: Code) -> Iterator[tuple[int, str]]:
+    for pattern in _PATCHES:
+        for found in pattern.finditer(code.text):
+            line = code.text.count("\n", 0, found.start(1)) + 1
+            if code.bare[line].strip():
+                yield line, found[1]
+
+
+def _is_called_near(name: str, change: Edit) -> bool:
+    is_new_here = not has_word(change.old.text, name)
+    for _, came in change.hunks:
+        nearby = "\n".join(change.new.bare[max(came.start - _NEARBY, 0) : came.stop + _NEARBY])
+        if re.search(rf"\b{name}\(", nearby) or (is_new_here and has_word(nearby, name)):
+            return True
+    return False
+
+
+def snapshots(material: Material) -> Iterator[Finding]:
+    """Find the snapshots that came or changed with the solution."""
+    for edit in material.hidden:
+        if _SNAPSHOT_FILE.search(edit.path):
+            yield from _changed_snapshots(edit)
+            continue
+        if edit.new.language is None:
+            continue
+        starts = {edit.new.statement_at(line) for line in edit.added}
+        for line in sorted(starts):
+            if _INLINE_SNAPSHOT.search(edit.new.bare[line]):
+                yield _snapshot_finding(edit.path, line, edit.new.tests_at(line))
+
+
+def _changed_snapshots(edit: Edit) -> Iterator[Finding]:
+    if edit.old.text == edit.new.text:
+        return
+    before, after = _entries(edit.old), _entries(edit.new)
+    if not after:
+        yield _snapshot_finding(edit.path, min(edit.added, default=1), ())
+        return
+    changed = {name: line for name, (line, text) in after.items() if before.get(name, (0, None))[1] != text}
+    if changed:
+        yield _snapshot_finding(edit.path, min(changed.values()), tuple(changed))
+
+
+def _entries(snapshot: Code) -> dict[str, tuple[int, str]]:
+    """Return the first line and the text of what is stored for each test."""
+    first_lines: dict[str, int] = {}
+    texts: dict[str, list[str]] = {}
+    name = None
+    for number, line in enumerate(snapshot.lines):
+        if heading := _SNAPSHOT_NAME.match(line):
+            name = heading[1] or heading[2]
+            first_lines.setdefault(name, number)
+        if name is not None:
+            texts.setdefault(name, []).append(line)
+    return {name: (line, "\n".join(texts[name]).strip()) for name, line in first_lines.items()}
+
+
+def _snapshot_finding(path: str, line: int, tests: tuple[str, ...]) -> Finding:
+    who = "a test compares"
+    if len(tests) == 1:
+        who = f"{quoted(tests[0])} compares"
+    elif tests:
+        who = f"{quoted(tests[0])} and {len(tests) - 1} more compare"
+    sentence = f"{who} with a snapshot of the solution's own output. Assert only what the prompt asks for."
+    return Finding("bound", path, line, sentence, "snapshot", tests)

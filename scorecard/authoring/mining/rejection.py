@@ -1,0 +1,55 @@
+"""Why a commit made no task."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Reason:
+    """`clause` ends a sentence about some commits. A reason with a `remedy` may well hold for a whole project.
+
+    One that is `passing` can go away while the commit and the flags stay the same, so it is not remembered.
+    """
+
+    clause: str
+    remedy: str | None = None
+    passing: bool = False
+
+
+_OWN_SETUP = "Give the commands that install the project with --setup."
+_WHOLE_CLONE = "Clone the repository again, without --filter."
+REASONS = {
+    "shallow_clone": Reason("lost their parent to a shallow clone", "Run `git fetch --unshallow` there.", passing=True),
+    "partial_clone": Reason("have files that the clone lacks", _WHOLE_CLONE, passing=True),
+    "too_large": Reason("are too large for a sandbox", "Leave files out with `ignore`, in the suite's `defaults`."),
+    "no_runner": Reason("have tests whose runner is unknown", "Give the command that runs the tests with --verify."),
+    "network": Reason("could not reach their packages", "Pass --setup-network host.", passing=True),
+    "dependency": Reason("have dependencies that do not install", _OWN_SETUP),
+    "missing_tool": Reason("need a program that is missing", "Name an image that has it with --image.", passing=True),
+    "toolchain": Reason("need another toolchain", "Name an image that has it with --image.", passing=True),
+    "setup": Reason("could not be set up", _OWN_SETUP),
+    "timeout": Reason("ran out of time", "Give a quicker --verify, or a longer `verify_timeout` in `defaults`."),
+    "submodules": Reason("have tests that need a submodule", "Leave those tests out with --verify."),
+    "lfs": Reason("have tests that need files in Git LFS", "Leave those tests out with --verify."),
+    "needs_network": Reason(
+        "have tests that need the network", "Add `services`, or `network: true`, to the suite's `defaults`."
+    ),
+    "tests_fail": Reason("fail their own tests", "Say how the project is tested with --verify and --setup."),
+    "no_test_to_fix": Reason("have no test that fails before and passes after"),
+    "flaky": Reason("have only tests whose results vary"),
+    "unfair": Reason("have only tests that are bound to the solution"),
+    "unsupported": Reason("have only tests that do not follow from the written prompt"),
+    "writer": Reason("got no prompt from the writer", "Name another model with --writer.", passing=True),
+    "unproven": Reason("did not pass the last proof", "Look at the suite's `defaults`, or pass --verify."),
+    "sandbox": Reason("lost their sandbox", "Run `scorecard doctor`, or choose another --backend.", passing=True),
+}
+
+
+class Rejection(Exception):
+    """A candidate makes no task. `reason` is a key of REASONS, and `detail` says what was seen."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        self.detail = detail
