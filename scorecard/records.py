@@ -87,6 +87,7 @@ class Task:
     title: str | None = None
     visibility: str | None = None
     prompt: str = ""
+    mined: dict[str, str] | None = None  # what `mine` noted: the `commit`, its `prompt_digest` and any `writer`
     source: str | None = None  # None only in imported rows
     verify: str = "manual"
     guard: str | None = None

@@ -20,6 +20,8 @@ from scorecard.util.text import count, listed
 _MOST_EXAMPLES = 4
 _OFTEN_BY_CHANCE = ("weak_area", "suspect_check")
 _MARKS = {
+    "draft": "the prompt is a commit's message, which may not say all that the tests require",
+    "model-written": "a model wrote the prompt",
     "unproven": "no solution shows that the check can be passed",
     "self-graded": "no test runs untouched, so the agent's own test decides",
 }

@@ -75,6 +75,23 @@ def load_suite(name: str | Path | None = None, *, allow_empty: bool = False) -> 
     )
 
 
+def load_as_included(file: Path, suite: Path) -> tuple[TaskSpec, ...]:
+    """Read the tasks of a file as they would be if a suite included it, and so with that suite's defaults."""
+    loader = _Loader()
+    inherited: dict[str, Written] = {}
+    if suite.exists():
+        document = Document(read_text(suite), shown(suite), loader.schema)
+        document.validate()
+        if isinstance(document.data, dict):
+            for key, value in (document.data.get("defaults") or {}).items():
+                inherited[key] = Written(value, document, ("defaults", key), suite.parent)
+        loader.documents.append(document)
+    _, tasks = loader.read(file, inherited, ())
+    if problems := [problem for document in loader.documents for problem in document.problems]:
+        raise SuiteError(*problems)
+    return _with_private(tasks, {suite.resolve()})
+
+
 def _with_private(tasks: list[TaskSpec], files: set[Path]) -> tuple[TaskSpec, ...]:
     """Tell each task whose folders hold the suite what to leave out of them."""
     beside = ("rubrics", "rubric.md", "results")

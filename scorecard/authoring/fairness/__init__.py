@@ -37,7 +37,7 @@ def read_for_fairness(
         *needed_texts(prompt, material),
         *spies(prompt, material),
         *snapshots(material),
-        *reversals(prompt, material),
+        *reversals("" if thorough else prompt, material),
     ]
     can_trace = are_known(material, to_fix)
     kept = []

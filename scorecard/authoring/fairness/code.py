@@ -13,7 +13,7 @@ from functools import cached_property
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, String
+from pygments.token import Comment, String, is_token_subtype
 
 WORD = re.compile(r"[^\W\d]\w*")
 _LANGUAGES = {
@@ -39,7 +39,7 @@ _FUNCTION = re.compile(
 _TITLED = re.compile(r"""\s*(?:it|test|specify)(?:\.\w+)*(?:\(.*\))?[ (]\s*(["'`])(.+?)(?<!\\)\1""")
 _TABLE_OF_TITLES = re.compile(r"\s*(?:it|test)(?:\.\w+)*\.(?:each|for)\b")
 _TITLE_AFTER_TABLE = re.compile(r"""\s*[\])`]+\(\s*(["'`])(.+?)(?<!\\)\1""")
-_METHOD = re.compile(r"\s*((public|static|async|get|set)\s+)*(?!(if|for|while|switch|catch)\b)\w+\([^\">]*\)[^>]*\{\s*$")
+_METHOD = re.compile(r'\s*((public|static|async|get|set)\s+)*(?!(if|for|while|switch)\b)\w+\([^">]*\)[^>]*\{\s*$')
 _IMPORT = re.compile(r"\s*(import|from|use|require(_relative)?)\b|.*\b(require|import)\(|\s*\} from\b")
 _CLOSER = re.compile(r"\s*([)\]}]|end\b)")
 _DECORATOR = re.compile(r"\s*(@|#\[)")
@@ -228,14 +228,16 @@ def _tokens(lexer: Lexer, text: str) -> Iterator[tuple[str, str]]:
     """Yield each piece of a text as `code`, `comment`, `string`, or `inserted` for code within a string."""
     depth = 0
     for _, kind, piece in lexer.get_tokens_unprocessed(text + "\n"):
-        if kind in String.Interpol:
+        if is_token_subtype(kind, String.Interpol):
             depth = max(0, depth + piece.count("{") - piece.count("}"))
             yield "inserted", piece
         elif depth:
             yield "inserted", piece
-        elif kind in String.Doc or (kind in Comment and kind not in Comment.Preproc):
+        elif is_token_subtype(kind, Comment.Preproc) or is_token_subtype(kind, String.Symbol):
+            yield "code", piece
+        elif is_token_subtype(kind, String.Doc) or is_token_subtype(kind, Comment):
             yield "comment", piece
-        elif kind in String and kind not in String.Symbol:
+        elif is_token_subtype(kind, String):
             yield "string", piece
         else:
             yield "code", piece

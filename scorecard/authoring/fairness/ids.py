@@ -11,8 +11,10 @@ from scorecard.authoring.fairness.material import Finding, Material
 
 def ids_named(name: str, ids: Collection[str]) -> set[str]:
     """Return the ids that hold a test's name or title. A title may have places where a case's values go."""
-    if re.fullmatch(r"\w+", name):
-        pattern = rf"(?<!\w){name}(?![\w ])|(?<!\w){name} \("
+    if re.fullmatch(r"(Test|Example|Fuzz)\w*", name):
+        pattern = rf"(?<!\w){name}($|/|\()"
+    elif re.fullmatch(r"\w+", name):
+        pattern = rf"(?<!\w){name}($|\[| ?\(| #?\d+$)"
     else:
         words = [re.findall(r"\w+", piece) for piece in re.split(r"%[a-z#]|[$#]\{.*?\}|\$\w+", name)]
         pattern = r"(?<!\w)" + ".*".join(r"\W+".join(each) for each in words) + r"\W*( #?\d+\)?)?$"

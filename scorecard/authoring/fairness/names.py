@@ -148,17 +148,17 @@ def uses(edit: Edit, name: Introduced) -> list[int]:
 def needed_names(prompt: str, material: Material, *, thorough: bool = False) -> Iterator[Finding]:
     """Find the names that hidden tests need, and that neither the prompt nor the source has.
 
-    With `thorough`, a public name that the solution declares counts even if the source has the same word elsewhere.
-    That is right for writing a prompt, where a needless line costs little.
+    With `thorough`, a public name that the solution declares counts even if the source has the same word elsewhere, or
+    the prompt has it without its signature. That is right for writing a prompt, where a needless line costs little.
     """
     for name in introduced(material).values():
-        if has_word(prompt, name.name):
+        is_worth_stating = thorough and name.is_declared and not name.is_private and not name.is_module
+        if has_word(prompt, name.name) and not (is_worth_stating and name.signature):
             continue
         for edit in material.tests:
             lines = uses(edit, name)
             if not lines:
                 continue
-            is_worth_stating = thorough and name.is_declared and not name.is_private and not name.is_module
             known = material.source_text
             if is_worth_stating:
                 known = "\n".join(edit.old.bare)
