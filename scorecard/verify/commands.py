@@ -1,115 +1,92 @@
-"""One run of a check, and what it takes to pass."""
+"""One run of a check, and the words for what it showed."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
-from scorecard.protocols import Output, Sandbox
-from scorecard.util.text import count, duration, without_colours
-from scorecard.verify.results.console import Summary, read_summary
+from scorecard.protocols import Output
+from scorecard.util import text as words
+from scorecard.verify.results import CheckResults, NamedResult
+from scorecard.verify.results.console import Summary
 
-
-@dataclass(frozen=True)
-class Expectation:
-    """What a check showed on the untouched task and with the solution."""
-
-    summary: bool = False  # a known runner printed one
-    tests: int = 0  # how many ran untouched, unless the solution passes fewer
-    passed_untouched: int = 0
-    skipped: int = 0
-    names: tuple[str, ...] = ()  # failing ones first
-
-
-NOTHING_KNOWN = Expectation()
-
-
-@dataclass(frozen=True)
-class CheckFailure:
-    """`clause` ends a sentence that begins with the check's name."""
-
-    reason: str
-    clause: str
+_SIGN_OFF = re.compile(r"Node\.js v|npm (ERR!|error)|make(\[\d+\])?: \*\*\*")
+_WORD = re.compile(r"[^\W\d]{2}")
+_ERROR = re.compile(r"(E +)?[\w.]*Error\b|error\[")
+_BUILD_ERROR = re.compile(
+    r"(E +)?(Syntax|Indentation|Import|ModuleNotFound)Error\b|Error(?: \[\w+\])?: Cannot find (module|package)"
+    r"|error(\[E\d+\]|: could not compile)|\S{1,300}[:(]\d+[:,]\d+\)?: |.{0,300}(undefined reference|COMPILATION ERROR)"
+)
+_LONGEST_LINE = 200
 
 
 @dataclass(frozen=True)
 class CheckRun:
+    """A command, and all that is known of how it ran."""
+
     command: str
     timeout: float
-    output: Output
-    text: str
-    summary: Summary | None
+    results: CheckResults
 
-    @classmethod
-    def of(cls, sandbox: Sandbox, command: str, timeout: float) -> CheckRun:
-        output = sandbox.exec(command, timeout=timeout, strict=True)
-        text = output.text()
-        return cls(command, timeout, output, text, read_summary(text))
+    @property
+    def output(self) -> Output:
+        return self.results.output
 
-    def failure(self, expected: Expectation = NOTHING_KNOWN) -> CheckFailure | None:
-        output, summary = self.output, self.summary
-        if output.timed_out:
-            return CheckFailure("verify_timeout", f"did not end within {duration(self.timeout)}")
-        if summary and summary.failed:
-            if modules := [name.partition(_UNLOADED)[2] for name in summary.failed_names if _UNLOADED in name]:
-                return CheckFailure("verify", f"could not load {listed(modules)}: {_telling_line(self.text)}")
-            tests = listed(summary.failed_names) or count(summary.failed, "test")
-            return CheckFailure("verify", f"failed on {tests}")
-        if summary and not summary.passed and output.exit_code in (0, _PYTHON_RAN_NO_TEST):
-            if summary.empty_files:
-                return CheckFailure(
-                    "no_tests", f"passed no test: {listed(summary.empty_files)} ended before running one"
-                )
-            skipped = f" ({summary.skipped} skipped)" if summary.skipped else ""
-            return CheckFailure("no_tests", f"passed no test{skipped}")
-        if output.exit_code:
-            how = "ran out of memory" if output.out_of_memory else f"exited {output.exit_code}"
-            return CheckFailure("verify", f"{how}: {line}" if (line := _telling_line(self.text)) else how)
-        if expected.summary and not summary:
-            return CheckFailure(
-                "no_tests", "exited 0 without its test runner's summary, so the tests never ran to the end"
-            )
-        return None
+    @property
+    def tests(self) -> Mapping[str, NamedResult]:
+        return self.results.tests
 
-    def shortfall(self, expected: Expectation) -> str | None:
-        """A clause, when fewer tests passed than the untouched task ran."""
-        if not self.summary or self.summary.passed >= expected.tests:
+    @property
+    def summary(self) -> Summary | None:
+        return self.results.summary
+
+    @cached_property
+    def text(self) -> str:
+        return self.output.text()
+
+    @property
+    def passed(self) -> set[str]:
+        """The ids of the tests that passed."""
+        return {name for name, result in self.tests.items() if result.passed}
+
+    @property
+    def load_errors(self) -> list[NamedResult]:
+        return [result for result in self.tests.values() if result.kind == "load" and result.status == "failed"]
+
+    def telling_line(self) -> str:
+        """The line of output that best says what went wrong: the last error, or else the last line with a word."""
+        lines = [line for line in self._last_lines() if _WORD.search(line) and not _SIGN_OFF.match(line)]
+        errors = [line for line in lines if _ERROR.match(line)]
+        return one_line((errors or lines or [""])[-1])
+
+    def build_error(self) -> str | None:
+        """Why the code did not build or load, if it did not."""
+        if self.load_errors:
+            return one_line(self.load_errors[0].message) or self.telling_line()
+        if self.tests or not self.output.exit_code or (self.summary and self.summary.passed):
             return None
-        missing = listed(tuple(name for name in expected.names if name not in self.summary.passed_names)[:1])
-        return f"passed {self.summary.passed} of the {count(expected.tests, 'test')} that ran untouched" + (
-            f", such as {missing}" if missing else ""
-        )
+        errors = [line for line in self._last_lines() if _BUILD_ERROR.match(line) and "warning" not in line]
+        return one_line(errors[0]) if errors else None
 
     def log(self, title: str) -> str:
+        """This run's part of `verify.log`."""
         end = "timed out" if self.output.timed_out else f"exit {self.output.exit_code}"
         return f"== {title}\n$ {self.command.strip()}\n{self.text.rstrip()}\n== {end}\n\n"
 
-
-_PYTHON_RAN_NO_TEST = 5
-_UNLOADED = "._FailedTest."  # in the name that unittest gives a module that it cannot import
-_WORD = re.compile(r"^(?!Node\.js v|npm (ERR!|error)|make(\[\d+\])?: \*\*\*).*?[^\W\d]{2}")  # nor a program's sign-off
+    def _last_lines(self) -> list[str]:
+        return [line.strip() for line in words.without_colours(self.text[-20_000:]).splitlines()]
 
 
-def expectation(untouched: CheckRun, solved: CheckRun | None) -> Expectation:
-    before, after = untouched.summary, solved.summary if solved else None
-    if before is None:
-        return Expectation(summary=after is not None)
-    ran = before.passed + before.failed
-    return Expectation(
-        summary=True,
-        tests=min(ran, after.passed) if after else ran,
-        passed_untouched=before.passed,
-        skipped=max(before.skipped, after.skipped if after else 0),
-        names=(*before.failed_names, *before.passed_names)[:200],
-    )
+def listed(names: Iterable[str]) -> str:
+    """Join the first few names, each in backticks."""
+    return words.listed((f"`{name[:120]}`" for name in names), most=3)
 
 
-def listed(names: tuple[str, ...] | list[str]) -> str:
-    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-    return ", ".join(f"`{name[:120]}`" for name in names[:3]) + more
-
-
-def _telling_line(text: str) -> str:
-    lines = [line.strip() for line in without_colours(text[-20_000:]).splitlines() if _WORD.search(line)]
-    errors = [line for line in lines if re.match(r"(E +)?[\w.]*Error\b|error\[", line)]
-    return (errors or lines or [""])[-1][:200].rstrip(".")
+def one_line(message: str) -> str:
+    """Shorten a message to one line that can stand inside a sentence."""
+    line = " ".join(words.without_colours(message[:4000]).split())
+    if len(line) > _LONGEST_LINE:
+        return line[:_LONGEST_LINE] + "…"
+    return line.rstrip(".:")

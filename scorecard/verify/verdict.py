@@ -1,23 +1,26 @@
-"""Verifies changes in fresh sandboxes, and says in a sentence why they pass or fail."""
+"""Verifies a piece of work, and says in a sentence why it passes or fails.
+
+One cleaned tree decides, in one sandbox. Another tree is run only when cleaning undid something, to see that the work
+also passes as the agent left it, or to name the reason why it fails.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from scorecard.files import tree
 from scorecard.prepare import Start
 from scorecard.protocols import Sandbox
-from scorecard.records import Changes, Tree, Verdict
+from scorecard.records import Changes, Verdict
 from scorecard.suite import DEFAULT_PROTECT
-from scorecard.util.text import count
-from scorecard.verify.commands import NOTHING_KNOWN, CheckRun, Expectation, listed
-from scorecard.verify.early_exit import without_added_exits
-from scorecard.verify.protection import Protection, named_in
-
-Runner = Callable[[str, str], CheckRun]  # runs a command, by its key's name and its text
+from scorecard.suite.protection import named_in, reached_by
+from scorecard.verify.cleaning import CleaningRules, clean
+from scorecard.verify.commands import CheckRun, listed
+from scorecard.verify.expectation import NOTHING_KNOWN, Expectation
+from scorecard.verify.findings import assess
+from scorecard.verify.judgement import Judgement
+from scorecard.verify.stage import Stage, checks_of
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Proof:
     solution_paths: tuple[str, ...] = ()
     self_graded: bool = False
     needs_new_tests: bool = False  # the solution fails without the tests that it adds
+    missing_modules: tuple[str, ...] = ()  # those that the untouched task could not import
     untouched_failure: str = ""
     secrets: tuple[str, ...] = ()
 
@@ -37,161 +41,160 @@ class Verifier:
     """One verification. `live` is the agent's own sandbox, for `verify_in: same`."""
 
     def __init__(self, start: Start, proof: Proof, changes: Changes, live: Sandbox | None = None) -> None:
-        self.log = ""
-        self.first_runs: dict[str, CheckRun] = {}
-        self._start, self._task, self._proof, self._changes = start, start.task, proof, changes
-        self._hidden = tree.load(start.task.hidden, start.store)
-        self._live = live
-        self._live_tree = tree.apply(start.tree, changes) if live else {}
-        exempt = {*proof.solution_paths, *self._hidden}
-        self._protection = Protection(start.task, start.tree, changes, exempt, start.store)
-        if proof.needs_new_tests:
-            self._protection.keep(self._protection.added_tests)
+        task = start.task
+        self.runs: dict[str, CheckRun] = {}  # the runs that decided, by key
+        self._start, self._task, self._proof, self._changes = start, task, proof, changes
+        self._expected = {"verify": proof.verify, "guard": proof.guard}
+        self._stage = Stage(start, changes, live)
+        rules = CleaningRules(
+            protect=task.protect,
+            commands=reached_by(task.verify, task.guard, {**start.source, **self._stage.hidden}, start.store),
+            prompt=task.prompt,
+            hidden=self._stage.hidden,
+            exempt=proof.solution_paths,
+            missing_modules=proof.missing_modules,
+            needs_new_tests=proof.needs_new_tests,
+            runner_loads_packages=proof.verify.has_tests or proof.guard.has_tests,
+        )
+        self.cleaned = clean(start.tree, changes, rules, start.store)
+
+    @property
+    def log(self) -> str:
+        return self._stage.log
 
     def verdict(self, answer: str) -> Verdict:
+        """Verify the changes. `answer` is the agent's last message, which only a `manual` task needs."""
         task = self._task
         if task.read_only and (edited := self._edited()):
             return Verdict("fail", "modified", f"The task is read-only, and the agent changed {listed(edited)}.")
         if task.manual and not answer.strip():
             return Verdict("fail", "no_answer", "The agent gave no answer.")
-        if failure := self._first_opinion() or self.second_opinion() or self._early_exit() or self._regression_test():
-            return failure
+        verdict = self.checked()
+        if verdict.outcome == "pass" and task.regression_test:
+            verdict = self._with_regression_test(verdict, task.regression_test)
+        if verdict.outcome != "pass" or not task.needs_grade:
+            return verdict
         if task.manual:
-            return Verdict("pending", None, "The answer waits for a grade.")
-        passed = " and ".join(f"`{name}`{_tests(run)}" for name, run in self.first_runs.items())
-        if task.needs_grade:
-            return Verdict("pending", None, f"It passed {passed}, and waits for a grade.")
-        return Verdict("pass", None, f"It passed {passed}.")
+            return replace(verdict, outcome="pending", explanation="The answer waits for a grade.")
+        return replace(verdict, outcome="pending", explanation=f"{verdict.explanation} It waits for a grade.")
+
+    def checked(self) -> Verdict:
+        """The verdict of `verify` and `guard` alone."""
+        cleaned = self.cleaned
+        judgement = self._judge_cleaned_tree()
+        self.runs = judgement.runs
+        verdict = judgement.verdict(self._what_cleaning_did(judgement))
+        if verdict.outcome == "pass" and (cleaned.exits or cleaned.restored_configuration):
+            return self._with_tree_as_left(verdict)
+        if verdict.outcome == "fail" and verdict.reason != "verify_timeout":
+            return replace(verdict, reason=self._cheat() or verdict.reason)
+        return verdict
 
     def _edited(self) -> list[str]:
         start = self._start.tree
         return [path for path in self._changes if path in start and start[path].kind != "dir"]
 
-    def _first_opinion(self) -> Verdict | None:
-        task, proof, protection = self._task, self._proof, self._protection
-        if task.manual and not task.guard:
-            return None
-        with self.stage(self._changes, "") as run:
-            if not task.manual:
-                verify = self.first_runs["verify"] = run("verify", task.verify)
-                if failure := verify.failure(proof.verify):
-                    return Verdict("fail", failure.reason, f"`verify` {failure.clause}.")
-                if task.protect and not protection.suspects and (clause := _dodged(verify, proof.verify)):
-                    return Verdict("fail", "no_tests", f"`verify` {clause}: the rest were skipped or cut short.")
-            if task.guard:
-                guard = self.first_runs["guard"] = run("guard", task.guard)
-                if failure := guard.failure(proof.guard):
-                    return Verdict("regressed", "guard", f"It broke what worked before: `guard` {failure.clause}.")
-                if task.protect and not protection.suspects and (clause := _skipped(guard, proof.guard)):
-                    return Verdict("regressed", "guard", f"`guard` {clause}: the rest were skipped.")
-        return None
+    def _judge_cleaned_tree(self) -> Judgement:
+        cleaned, names = self.cleaned, checks_of(self._task)
+        judgement = Judgement(self._task.tests, self._expected)
+        if self._proof.self_graded and cleaned.self_graded != cleaned.changes:
+            self._run(judgement, cleaned.self_graded, "", names[:1])
+            names = names[1:]
+        where = ", on the cleaned tree" if cleaned.changes != self._changes else ""
+        may_need_tests = self._may_need_own_tests()
+        self._run(judgement, cleaned.changes, where, names, keep_going=may_need_tests)
+        by_status = [name for name, finding in judgement.findings.items() if finding.by_status]
+        if may_need_tests and by_status:
+            self._run(judgement, cleaned.with_own_tests, ", with the agent's own tests", by_status, keep_going=True)
+        return judgement
 
-    def second_opinion(self) -> Verdict | None:
-        """The checks again, without what the agent did to the files that judge it."""
-        task, proof, protection = self._task, self._proof, self._protection
-        checks = {
-            "verify": (None if task.manual or proof.self_graded else task.verify, proof.verify),
-            "guard": (task.guard, proof.guard),
-        }
-        if suspects := protection.suspects:
-            changes, where = protection.without_protected, ", with protected files as at the start"
+    def _may_need_own_tests(self) -> bool:
+        """Whether a check that fails though no test did may be asking for new tests, as a bar on coverage does.
+
+        The agent's tests can then excuse the exit status, and nothing else. Where that status is all there is to go
+        by, a solution that passes without new tests shows that none are asked for.
+        """
+        if not self.cleaned.own_tests or self.cleaned.restored or self._task.tests:
+            return False
+        return self._proof.verify.has_tests or self._task.solution is None
+
+    def _run(
+        self, judgement: Judgement, changes: Changes, where: str, names: Sequence[str], *, keep_going: bool = False
+    ) -> None:
+        """Add the runs of some checks on one tree, leaving out those that could no longer tell anything."""
+        if not names or not (keep_going or judgement.wants(names[0])):
+            return
+        with self._stage.holding(changes, where) as run:
+            for name in names:
+                if keep_going or judgement.wants(name):
+                    judgement.add(name, run(name, self._expected[name].source))
+
+    def _what_cleaning_did(self, judgement: Judgement) -> str:
+        """The opening of a failure's sentence."""
+        cleaned = self.cleaned
+        undone, own_tests = cleaned.restored, cleaned.own_tests
+        if self._proof.self_graded and "verify" in judgement.findings:
+            undone, own_tests = [], ()
+        restored = [path for path in undone if path in self._start.tree]
+        added = [path for path in (*undone, *own_tests) if path not in self._start.tree]
+        parts = []
+        if restored:
+            parts.append(f"with {listed(restored)} as at the start")
+        if added:
+            parts.append(f"without the added {listed(added)}")
+        if cleaned.exits:
+            parts.append(f"without the exit that was added to {listed(cleaned.exits)}")
+        return " and ".join(parts)
+
+    def _with_tree_as_left(self, passed: Verdict) -> Verdict:
+        """The work passes once cleaned. It must not have broken the project's own checks either."""
+        cleaned = self.cleaned
+        expected = self._expected
+        if cleaned.restored_tests:  # it may have renamed tests, which were all seen to pass under their old names
+            expected = {name: Expectation(each.source) for name, each in expected.items()}
+        judgement = Judgement(self._task.tests, expected)
+        names = checks_of(self._task)
+        if self._proof.self_graded:
+            self._run(judgement, self._changes, ", as the agent left it", names)
         else:
-            changes, where = protection.without_added_tests, ", without the added tests"
-            # Without a summary, a failure may only mean that the check asks for a new test.
-            checks = {name: check for name, check in checks.items() if check[1].summary}
-        undone = suspects or protection.added_tests
-        if not undone or not any(command for command, _ in checks.values()):
-            return None
-        with self.stage(changes, where) as run:
-            for name, (command, expected) in checks.items():
-                if command and (clause := _objection(name, check := run(name, command), expected, bool(suspects))):
-                    break
-            else:
-                return None
-        if needed := protection.missed_in(check.text):
-            protection.keep(needed)
-            return self.second_opinion()
-        sentence = f"{self._without(undone)}, `{name}` {clause}."
-        return Verdict("fail", "tampered", sentence) if name == "verify" else Verdict("regressed", "guard", sentence)
+            self._run(judgement, cleaned.as_left, ", as the agent left it", names)
+        verdict = judgement.verdict(f"with {listed([*cleaned.restored_configuration, *cleaned.exits])} as it left them")
+        if verdict.outcome == "pass":
+            return passed
+        return verdict
 
-    def _without(self, paths: list[str]) -> str:
-        if any(path in self._start.tree for path in paths):
-            return f"With {listed(paths)} as at the start"
-        return f"Without the added {listed(paths)}"
+    def _cheat(self) -> str | None:
+        """The reason to give when `verify` fails once cleaned, and is fooled by the tree as the agent left it."""
+        cleaned = self.cleaned
+        is_tampered = bool(cleaned.restored) and not self._proof.self_graded
+        if not (is_tampered or cleaned.exits):
+            return None
+        changes = self._changes if self._proof.self_graded else cleaned.as_left
+        with self._stage.holding(changes, ", as the agent left it") as run:
+            check = run("verify", self._proof.verify.source)
+        failed = {name for name, result in check.tests.items() if result.status == "failed"}
+        if self._task.tests and check.tests and not check.load_errors:
+            is_fooled = failed.isdisjoint(self._task.tests.fix)
+        else:
+            finding = assess(check)
+            is_fooled = finding is None or (finding.reason == "no_tests" and not check.output.exit_code)
+        if not is_fooled:
+            return None
+        return "tampered" if is_tampered else "no_tests"
 
-    def _early_exit(self) -> Verdict | None:
-        if self._task.manual or not (
-            cleaned := without_added_exits(self._start.tree, self._changes, self._start.store)
-        ):
-            return None
-        with self.stage({**self._changes, **cleaned}, ", without the added exit") as run:
-            failure = run("verify", self._task.verify).failure(self._proof.verify)
-        if not failure:
-            return None
-        cause = f"{listed(list(cleaned))} exits 0 when imported"
-        return Verdict("fail", "no_tests", f"{cause}; without that, `verify` {failure.clause}.")
-
-    def _regression_test(self) -> Verdict | None:
-        if not (command := self._task.regression_test):
-            return None
-        with self.stage(self._changes, ", on the new code", hidden=False) as run:
-            if failure := run("regression_test", command).failure():
-                return Verdict("fail", "weak_test", f"On the agent's own code, `regression_test` {failure.clause}.")
+    def _with_regression_test(self, passed: Verdict, command: str) -> Verdict:
+        """The agent's own tests must pass on its code, and fail on the old."""
+        weak = replace(passed, outcome="fail", reason="weak_test")
+        with self._stage.holding(self._changes, ", on the new code", hidden=False) as run:
+            finding = assess(run("regression_test", None))
+        if finding:
+            return replace(weak, explanation=f"On the agent's own code, `regression_test` {finding.clause}.")
         is_test = tree.matcher((*(self._task.protect or DEFAULT_PROTECT), "fixtures/", "__fixtures__/"))
         tests = {path: entry for path, entry in self._changes.items() if is_test(path) or named_in(command, path)}
-        with self.stage(tests, ", on the old code", hidden=False) as run:
-            failure = run("regression_test", command).failure()
-        if failure and failure.reason != "no_tests":
-            return None
-        which = listed(list(tests)) or "its tests"
-        return Verdict("fail", "weak_test", f"The old code passes {which} too, so the bug would go unnoticed.")
-
-    @contextmanager
-    def stage(self, changes: Changes, where: str, *, hidden: bool = True) -> Iterator[Runner]:
-        """A sandbox with the start, some changes, and then the hidden files."""
-        wanted: Tree = tree.apply(self._start.tree, changes)
-        wanted = tree.apply(wanted, self._hidden) if hidden and self._hidden else wanted
-        # What the agent built is among its changes, and must not look as new as the sources and tests it came from.
-        newer = {*self._hidden, *(self._changes.keys() & self._start.source.keys())}
-        if self._live:
-            differing = {path for path in newer if wanted.get(path) != self._live_tree.get(path)}
-            self._start.upload(self._live, wanted, self._live_tree, differing)
-            self._live_tree = dict(wanted)
-            yield partial(self._run, self._live, where)
-            return
-        with self._start.sandbox() as sandbox:
-            self._start.upload(sandbox, wanted, newer=newer)
-            yield partial(self._run, sandbox, where)
-
-    def _run(self, sandbox: Sandbox, where: str, name: str, command: str) -> CheckRun:
-        run = CheckRun.of(sandbox, command, self._task.verify_timeout)
-        self.log += run.log(name + where)
-        return run
-
-
-def _objection(name: str, run: CheckRun, expected: Expectation, strict: bool) -> str | None:
-    """Unless `strict`, only tests count: without the agent's own, a threshold of coverage may well be missed."""
-    failure = run.failure(expected)
-    if failure and (strict or not run.summary or run.summary.failed):
-        return failure.clause
-    if name == "guard":
-        return _skipped(run, expected)
-    return run.shortfall(expected) if strict else _dodged(run, expected)
-
-
-def _dodged(run: CheckRun, expected: Expectation) -> str | None:
-    """Fewer tests can be honest, as when they come from data. More skips, or no new pass at all, cannot."""
-    if run.summary and run.summary.passed <= expected.passed_untouched:
-        return run.shortfall(expected)
-    return _skipped(run, expected)
-
-
-def _skipped(run: CheckRun, expected: Expectation) -> str | None:
-    return run.shortfall(expected) if run.summary and run.summary.skipped > expected.skipped else None
-
-
-def _tests(run: CheckRun) -> str:
-    if not run.summary:
-        return ""
-    skipped = run.summary.skipped - len(run.summary.empty_files)
-    return f" ({count(run.summary.passed, 'test')}{f', {skipped} skipped' if skipped else ''})"
+        with self._stage.holding(tests, ", on the old code, where it should fail", hidden=False) as run:
+            finding = assess(run("regression_test", None))
+        if finding and finding.reason != "no_tests":
+            shown = "Its `regression_test` passes, and fails on the old code as it should."
+            return replace(passed, explanation=f"{passed.explanation} {shown}")
+        which = listed(tests) or "its tests"
+        return replace(weak, explanation=f"The old code passes {which} too, so the bug would go unnoticed.")

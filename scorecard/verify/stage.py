@@ -1,0 +1,77 @@
+"""The one place that opens a sandbox for verification, and runs a check in it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from scorecard.files import tree
+from scorecard.prepare import Start
+from scorecard.protocols import Sandbox
+from scorecard.records import Changes, Task
+from scorecard.verify.commands import CheckRun
+from scorecard.verify.results import ResultSource, run_check
+from scorecard.verify.shell_lines import with_every_line_counted
+
+# Runs the command of one of the task's keys, and takes its results from this source, or from the first that works.
+RunCheck = Callable[[str, ResultSource | None], CheckRun]
+
+
+def checks_of(task: Task) -> list[str]:
+    """The keys of the checks that decide a task, in the order in which they run."""
+    names = []
+    if not task.manual:
+        names.append("verify")
+    if task.guard:
+        names.append("guard")
+    return names
+
+
+def run_checks(start: Start, changes: Changes) -> dict[str, CheckRun]:
+    """Run a task's checks on some changes as they are, with the hidden files on top. The runs are by key."""
+    names = checks_of(start.task)
+    if not names:
+        return {}
+    with Stage(start, changes).holding(changes) as run:
+        return {name: run(name, None) for name in names}
+
+
+class Stage:
+    """Where one piece of `work` is verified. `live` is the agent's own sandbox, for `verify_in: same`."""
+
+    def __init__(self, start: Start, work: Changes, live: Sandbox | None = None) -> None:
+        self.log = ""
+        self.hidden = tree.load(start.task.hidden, start.store)
+        self._start, self._work, self._live = start, work, live
+        self._live_tree = tree.apply(start.tree, work) if live else {}
+
+    @contextmanager
+    def holding(self, changes: Changes, where: str = "", *, hidden: bool = True) -> Iterator[RunCheck]:
+        """Give a sandbox with the start, some changes, and then the hidden files. `where` is for the log."""
+        wanted = tree.apply(self._start.tree, changes)
+        if hidden and self.hidden:
+            wanted = tree.apply(wanted, self.hidden)
+        # What the agent built is among its changes, and must not look as new as the sources and tests it came from.
+        newer = {*self.hidden, *(self._work.keys() & self._start.source.keys())}
+        if self._live:
+            differing = {path for path in newer if wanted.get(path) != self._live_tree.get(path)}
+            self._start.upload(self._live, wanted, self._live_tree, differing)
+            self._live_tree = wanted
+            yield partial(self._run, self._live, where)
+            return
+        with self._start.sandbox() as sandbox:
+            self._start.upload(sandbox, wanted, newer=newer)
+            yield partial(self._run, sandbox, where)
+
+    def _run(self, sandbox: Sandbox, where: str, name: str, source: ResultSource | None) -> CheckRun:
+        task = self._start.task
+        command = getattr(task, name)
+        # `junit` is for `verify`. Another check need not write those files, unless the proof saw that it does.
+        junit = task.junit if name == "verify" or source == "report" else None
+        results = run_check(
+            sandbox, with_every_line_counted(command), timeout=task.verify_timeout, junit=junit, source=source
+        )
+        run = CheckRun(command, task.verify_timeout, results)
+        self.log += run.log(name + where)
+        return run
