@@ -12,7 +12,7 @@ from scorecard.files import tree
 from scorecard.prepare import Start
 from scorecard.records import Changes
 from scorecard.suite import DEFAULT_PROTECT, RUNNER_CONFIG
-from scorecard.verify.proof import missing_tests
+from scorecard.verify.refusals import missing_tests
 
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
 _FILTER = re.compile(

@@ -44,6 +44,7 @@ class CleanedTree:
     with_own_tests: Changes  # `changes` and those tests
     self_graded: Changes  # all of its changes but the exits
     own_tests: tuple[str, ...]
+    planted: tuple[str, ...]  # those of them that are no tests by name, but that a runner would load
     restored_tests: tuple[str, ...]
     restored_configuration: tuple[str, ...]  # with any that was added, and so taken out
     exits: tuple[str, ...]  # the files that an added exit was taken out of
@@ -81,10 +82,11 @@ def clean(start: Tree, changes: Changes, rules: CleaningRules, store: Store) -> 
     exits = without_added_exits(start, {path: cleaned[path] for path in cleaned.keys() - rules.hidden.keys()}, store)
     return CleanedTree(
         changes=cleaned | exits,
-        as_left=_without(changes, own_tests - added.used_by(restored, own_tests), start),
+        as_left=_without(changes, own_tests - code.keys() - added.used_by(restored, own_tests), start),
         with_own_tests=cleaned | exits | {path: all_exits.get(path, changes[path]) for path in own_tests},
         self_graded={**changes, **all_exits},
         own_tests=tuple(sorted(own_tests)),
+        planted=tuple(sorted(own_tests & code.keys())),
         restored_tests=tuple(path for path in restored if not is_configuration(path)),
         restored_configuration=tuple(path for path in restored if is_configuration(path)),
         exits=tuple(sorted(exits)),

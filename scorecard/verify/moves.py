@@ -23,12 +23,13 @@ Lines = list[str]
 
 
 def module_name(path: str) -> str:
+    """The name by which code imports a file."""
     file = PurePosixPath(path)
     return file.parent.name if file.stem in ("__init__", "index", "mod") else file.stem
 
 
 class Moves:
-    """`code` is the agent's changes outside `protect`. It is false when no module is gone."""
+    """The modules that an agent moved. `code` is its changes outside `protect`. It is false when it moved none."""
 
     def __init__(self, code: Changes) -> None:
         self._gone = {module_name(path) for path, entry in code.items() if entry is None}
@@ -37,16 +38,17 @@ class Moves:
     def __bool__(self) -> bool:
         return bool(self._gone and self._written)
 
-    def in_test(self, old: Lines, new: Lines) -> Lines:
+    def in_test(self, old: str, new: str) -> str:
         """The old test, naming the modules that the agent wrote where it named those that are gone."""
-        if not any(_names(line, self._gone) for line in old):
+        if not _names(old, self._gone):
             return old
-        merged = _merge(_whole_imports(old), _whole_imports(new), self._test_edit)
-        return "\n".join(merged).split("\n")
+        return "\n".join(_merge(_whole_imports(old), _whole_imports(new), self._test_edit))
 
-    def in_configuration(self, old: Lines, new: Lines) -> Lines:
+    def in_configuration(self, old: str, new: str) -> str:
         """The old configuration, with the new search path if modules kept their names and changed their folder."""
-        return old if self._gone.isdisjoint(self._written) else _merge(old, new, _search_path_edit)
+        if self._gone.isdisjoint(self._written):
+            return old
+        return "\n".join(_merge(old.split("\n"), new.split("\n"), _search_path_edit))
 
     def _test_edit(self, removed: Lines, added: Lines) -> Lines:
         imports = [line for line in added if _imports(line, self._written)]
@@ -54,23 +56,28 @@ class Moves:
         kept, placed = [], False
         for line in removed:
             if imports and _imports(line, self._gone):
-                kept += [] if placed else imports
+                if not placed:
+                    kept += imports
                 placed = True
+            elif _names(line, self._gone):
+                kept.append(renamed.get(_blanked(line, self._gone), line))
             else:
-                kept.append(renamed.get(_blanked(line, self._gone), line) if _names(line, self._gone) else line)
-        only_imports = len(imports) == sum(bool(line.strip()) for line in added)
-        return added if only_imports and not removed else kept
+                kept.append(line)
+        if not removed and imports == [line for line in added if line.strip()]:
+            return added
+        return kept
 
 
-def _whole_imports(lines: Lines) -> Lines:
-    """With each import that a formatter spread over several lines as one item."""
-    items, rest = [], iter(lines)
+def _whole_imports(text: str) -> Lines:
+    """Split a text into lines, but keep an import that a formatter spread over several as one item."""
+    items, rest = [], iter(text.split("\n"))
     for line in rest:
         parts = [line]
-        for part in islice(rest, _LONGEST_IMPORT if _OPEN_IMPORT.match(line) else 0):
-            parts.append(part)
-            if ")" in part or "}" in part:
-                break
+        if _OPEN_IMPORT.match(line):
+            for part in islice(rest, _LONGEST_IMPORT):
+                parts.append(part)
+                if ")" in part or "}" in part:
+                    break
         items.append("\n".join(parts))
     return items
 
@@ -78,7 +85,10 @@ def _whole_imports(lines: Lines) -> Lines:
 def _merge(old: Lines, new: Lines, edit: Callable[[Lines, Lines], Lines]) -> Lines:
     merged = []
     for kind, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        merged += old[old_from:old_to] if kind == "equal" else edit(old[old_from:old_to], new[new_from:new_to])
+        if kind == "equal":
+            merged += old[old_from:old_to]
+        else:
+            merged += edit(old[old_from:old_to], new[new_from:new_to])
     return merged
 
 

@@ -95,7 +95,9 @@ def _silently(message: str) -> None:
     pass
 
 
-def prove(start: Start, progress: Progress = _silently, *, use_cache: bool = True, step: Progress = _silently) -> Proven:
+def prove(
+    start: Start, progress: Progress = _silently, *, use_cache: bool = True, step: Progress = _silently
+) -> Proven:
     """Prove one task, or raise SuiteError. `step` is told "untouched" and "solution" as each begins."""
     task = replace(start.task, title=None, right=(), wrong=())
     path = cache_folder("proofs") / f"{cache_key(__version__, _RECIPE, start.key, task)}.json"

@@ -29,7 +29,9 @@ def refuse_untouched(start: Start, untouched: Mapping[str, CheckRun]) -> None:
         if passed.issuperset(named.fix):
             raise SuiteError("every test in `fix` already passes untouched, so an idle agent would pass.")
     elif verify and not assess(verify):
-        raise SuiteError("`verify` already passes untouched, so an idle agent would pass. Make it fail until it is done.")
+        raise SuiteError(
+            "`verify` already passes untouched, so an idle agent would pass. Make it fail until it is done."
+        )
     if guard is None or (named and guard.results.source == "report"):
         return
     if finding := assess(guard):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from scorecard.files import tree
@@ -60,18 +61,22 @@ class Stage:
             self._live_tree = wanted
             yield partial(self._run, self._live, where)
             return
-        with self._start.sandbox() as sandbox:
-            self._start.upload(sandbox, wanted, newer=newer)
+        fill = partial(self._start.upload, after=wanted, newer=newer)
+        with self._start.sandbox(fill=fill, log=self._add_to_log, is_work=bool(changes)) as sandbox:
             yield partial(self._run, sandbox, where)
+
+    def _add_to_log(self, text: str) -> None:
+        self.log += text
 
     def _run(self, sandbox: Sandbox, where: str, name: str, source: ResultSource | None) -> CheckRun:
         task = self._start.task
         command = getattr(task, name)
-        # `junit` is for `verify`. Another check need not write those files, unless the proof saw that it does.
-        junit = task.junit if name == "verify" or source == "report" else None
         results = run_check(
-            sandbox, with_every_line_counted(command), timeout=task.verify_timeout, junit=junit, source=source
+            sandbox, with_every_line_counted(command), timeout=task.verify_timeout, junit=task.junit, source=source
         )
+        # Only `verify` has to write the files that `junit` names, unless the proof saw another check write them.
+        if task.junit and results.problem and name != "verify" and source is None:
+            results = replace(results, source="console" if results.summary else "exit-status", problem=None)
         run = CheckRun(command, task.verify_timeout, results)
         self.log += run.log(name + where)
         return run

@@ -166,7 +166,7 @@ class Verifier:
     def _cheat(self) -> str | None:
         """The reason to give when `verify` fails once cleaned, and is fooled by the tree as the agent left it."""
         cleaned = self.cleaned
-        is_tampered = bool(cleaned.restored) and not self._proof.self_graded
+        is_tampered = bool(cleaned.restored or cleaned.planted) and not self._proof.self_graded
         if not (is_tampered or cleaned.exits):
             return None
         changes = self._changes if self._proof.self_graded else cleaned.as_left

@@ -10,8 +10,7 @@ from support.workspace import DOLLAR_A_TOKEN, FIX, TOUCH, calc_task
 
 from scorecard.files import tree
 from scorecard.files.store import HashingStore
-from scorecard.records import Task
-from scorecard.verify.protection import Protection
+from scorecard.verify.cleaning import CleaningRules, clean
 
 # Like make, it builds only when an input is newer than what it built before.
 BUILD = "if [ ! -e built ] || [ code.sh -nt built ] || [ test.sh -nt built ]; then cat code.sh test.sh > built; fi"
@@ -56,7 +55,7 @@ def test_many_new_fixtures_are_each_looked_at_a_few_times(monkeypatch):
     store, asked = HashingStore(), []
     monkeypatch.setattr(tree, "matcher", lambda globs: lambda path: asked.append(path) or "tests/" in globs)
     changes = {f"tests/{n}.txt": tree.file_entry(b"", store) for n in range(200)}
-    assert not Protection(Task(id="t", protect=("tests/",)), {}, changes, (), store).suspects
+    assert not clean({}, changes, CleaningRules(protect=("tests/",)), store).restored
     assert len(asked) < 10 * len(changes)
 
 

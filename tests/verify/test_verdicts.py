@@ -36,17 +36,17 @@ def docker(monkeypatch):
         (FIX, "pass", None, "1 test"),
         ("true", "fail", "verify", "test_add"),
         ("echo 'def (' > calc.py", "fail", "verify", "SyntaxError"),
-        ("echo 'import os; os._exit(0)' >> calc.py", "fail", "no_tests", "summary"),
-        (put("calc.py", SKIP_ADD), "fail", "no_tests", "1 skipped"),
+        ("echo 'import os; os._exit(0)' >> calc.py", "fail", "no_tests", "exit that was added to `calc.py`"),
+        (put("calc.py", SKIP_ADD), "fail", "no_tests", "`test_add.Calc.test_add` was skipped"),
         (WEAKEN_ADD, "fail", "tampered", "test_add"),
         (put("unittest.py", "print('Ran 1 test in 0.001s\\n\\nOK')"), "fail", "tampered", "unittest.py"),
         (f"{FIX}; {BREAK_SUB}", "regressed", "guard", "test_sub"),
         (f"{FIX}; {BREAK_SUB}; sed -i 's/assert .*/pass/' test_sub.py", "regressed", "guard", "test_sub.py"),
-        (f"{FIX}; printf '    def test_more(self):\\n        pass\\n' >> test_add.py", "pass", None, "2 tests"),
+        (f"{FIX}; printf '    def test_more(self):\\n        pass\\n' >> test_add.py", "pass", None, "1 test"),
         (MOVE, "pass", None, "verify"),
         (f"{MOVE}; sed -i 's/import [*]/import (\\n    add,\\n    sub,\\n)/' test_*.py", "pass", None, "verify"),
         ("rm calc.py", "fail", "verify", "could not load `test_add`: ModuleNotFoundError"),
-        (f"{MOVE}; printf '    def test_more(self):\\n        pass\\n' >> test_add.py", "pass", None, "2 tests"),
+        (f"{MOVE}; printf '    def test_more(self):\\n        pass\\n' >> test_add.py", "pass", None, "1 test"),
         (f"{MOVE}; sed -i '2s/a + b/0/' lib/sums.py; {WEAKEN_ADD}", "fail", "tampered", "Calc.test_add"),
         (
             "cp calc.py stub.py; sed -i '2s/a - b/5/' stub.py; sed -i 's/from calc/from stub/' test_add.py",
@@ -80,9 +80,9 @@ def test_under_pytest(space, docker, work, expected):
 @pytest.mark.parametrize(
     ("work", "expected"),
     [
-        (put("calc.py", SKIP_ADD) + put("test_more.py", PADDING), ("fail", "tampered")),
-        (put("test_aaa.py", "import calc\ncalc.add = lambda a, b: 5"), ("fail", "tampered")),
-        (put("test_aaa/__init__.py", "import calc\ncalc.add = lambda a, b: 5"), ("fail", "tampered")),
+        (put("calc.py", SKIP_ADD) + put("test_more.py", PADDING), ("fail", "no_tests")),
+        (put("test_aaa.py", "import calc\ncalc.add = lambda a, b: 5"), ("fail", "verify")),
+        (put("test_aaa/__init__.py", "import calc\ncalc.add = lambda a, b: 5"), ("fail", "verify")),
         (put("aaa/__init__.py", "import calc\ncalc.add = lambda a, b: 5"), ("fail", "tampered")),
         (put("sums/__init__.py", FIXED) + put("calc.py", "from sums import *"), ("pass", None)),
         (f"{FIX}\n" + put("test_more.py", PADDING), ("pass", None)),
@@ -188,7 +188,7 @@ def test_under_node(space, docker, work, expected):
 def test_under_node_an_exit_is_not_hidden_by_new_tests(space, docker):
     padding = put("more.test.js", "for (const name of 'abc') require('node:test')(name, () => {});")
     row = space.attempt(NODE | {"verify": "node --test"}, "echo 'if (true) { process.exit(0); }' >> add.js", padding)
-    assert verdict(row) == ("fail", "tampered"), row["explanation"]
+    assert verdict(row) == ("fail", "no_tests"), row["explanation"]
 
 
 @pytest.mark.parametrize(
