@@ -9,13 +9,15 @@ from scorecard.errors import SuiteError
 from scorecard.protocols import Store
 from scorecard.records import SCHEMA, Json, Task, Tree
 from scorecard.suite.document import read_text, shown
+from scorecard.suite.protection import exempted_by_solution
 from scorecard.suite.sealing import RECIPE, parts_of, trees_of
 from scorecard.suite.spec import Suite
 from scorecard.util import codec
 from scorecard.util.atomic import replacing
+from scorecard.util.text import listed
 
 _SIDES = ("stimulus", "grading")
-_SHORT = 16  # digits of the hashes that only explain a drift; the two full digests detect it
+_SHORT = 16  # digits of the hashes that only explain a drift; the full digests detect it
 _FILES_NAMED = 5
 _MAX_BYTES = 500_000_000
 
@@ -38,11 +40,7 @@ def check_lock(suite: Suite, tasks: Sequence[Task], store: Store) -> None:
         return
     lock = _read(suite)
     whole = len(tasks) == len(suite.tasks)
-    drifted = [
-        task
-        for task in tasks
-        if [lock["tasks"].get(task.id, {}).get(side) for side in _SIDES] != [task.stimulus, task.grading]
-    ]
+    drifted = [task for task in tasks if not _holds(lock["tasks"].get(task.id, {}), task)]
     problems = _drift(lock, _describe(suite, drifted, store), whole=False)
     if whole:
         problems += _removed(lock, {task.id for task in tasks})
@@ -54,6 +52,12 @@ def check_lock(suite: Suite, tasks: Sequence[Task], store: Store) -> None:
         )
 
 
+def _holds(frozen: Json, task: Task) -> bool:
+    """Whether a task is as it was frozen. A lock that an earlier release wrote has no `exemptions`."""
+    digests = (frozen.get("stimulus"), frozen.get("grading"), frozen.get("exemptions") or task.exemptions)
+    return digests == (task.stimulus, task.grading, task.exemptions)
+
+
 def _describe(suite: Suite, tasks: Sequence[Task], store: Store) -> Json:
     specs = {spec.id: spec for spec in suite.tasks}
     lock: Json = {"schema": SCHEMA, "tasks": {}, "folders": {}}
@@ -61,17 +65,27 @@ def _describe(suite: Suite, tasks: Sequence[Task], store: Store) -> Json:
         trees = trees_of(task, store)
         sides = parts_of(specs[task.id], task, trees).values()
         parts = {part: digest[:_SHORT] for side in sides for part, digest in side.items()}
-        lock["tasks"][task.id] = {"stimulus": task.stimulus, "grading": task.grading, "parts": parts}
+        lock["tasks"][task.id] = {
+            "stimulus": task.stimulus,
+            "grading": task.grading,
+            "exemptions": task.exemptions,
+            "exempt": exempted_by_solution(task, store),
+            "parts": parts,
+        }
         lock["folders"] |= {parts[part]: _listing(files) for part, files in trees.items()}
     return lock
 
 
 def _listing(files: Tree) -> dict[str, str]:
-    return {
-        path: entry.digest[:_SHORT] + " executable" * bool(entry.mode & 0o100) if entry.digest else f"-> {entry.target}"
-        for path, entry in files.items()
-        if entry.kind != "dir"
-    }
+    listing = {}
+    for path, entry in files.items():
+        if entry.kind == "link":
+            listing[path] = f"-> {entry.target}"
+        elif entry.digest and entry.mode & 0o100:
+            listing[path] = f"{entry.digest[:_SHORT]} executable"
+        elif entry.digest:
+            listing[path] = entry.digest[:_SHORT]
+    return listing
 
 
 def _read(suite: Suite) -> Json:
@@ -80,6 +94,7 @@ def _read(suite: Suite) -> Json:
         lock: Json = json.loads(read_text(suite.lock_path, _MAX_BYTES))
         recipes = [task[side].startswith(RECIPE) for task in lock["tasks"].values() for side in _SIDES]
         tables = [*(task["parts"] for task in lock["tasks"].values()), *lock["folders"].values()]
+        tables += [dict(enumerate(task.get("exempt") or ())) for task in lock["tasks"].values()]
         if not all(isinstance(value, str) for table in tables for value in table.values()):
             raise TypeError
     except json.JSONDecodeError as error:
@@ -99,7 +114,8 @@ def _drift(old: Json, new: Json, whole: bool) -> list[str]:
         then = old["tasks"].get(name)
         if then is None:
             problems.append(f"task `{name}` was added, and was not in the lock")
-        elif sides := [side for side in _SIDES if then[side] != now[side]]:
+            continue
+        if sides := [side for side in _SIDES if then[side] != now[side]]:
             changes = []
             for part in now["parts"] | then["parts"]:
                 before, after = then["parts"].get(part), now["parts"].get(part)
@@ -107,7 +123,22 @@ def _drift(old: Json, new: Json, whole: bool) -> list[str]:
                     files = _files_changed(old["folders"].get(before, {}), new["folders"].get(after, {}))
                     changes.append(f"{part}: {files}" if files else f"`{part}` {_verb(before, after)}")
             problems.append(f"task `{name}`, {' and '.join(sides)}: {'; '.join(changes) or 'the digest differs'}")
-    return problems + (_removed(old, set(new["tasks"])) if whole else [])
+        if then.get("exemptions") not in (None, now["exemptions"]):
+            problems.append(
+                f"task `{name}`, exemptions: {_exemptions_changed(then.get('exempt') or [], now['exempt'])}"
+            )
+    if whole:
+        problems += _removed(old, set(new["tasks"]))
+    return problems
+
+
+def _exemptions_changed(old: list[str], new: list[str]) -> str:
+    clauses = []
+    if gained := sorted(set(new) - set(old)):
+        clauses.append(f"the solution lets an agent change {listed(gained)}")
+    if lost := sorted(set(old) - set(new)):
+        clauses.append(f"the solution no longer lets an agent change {listed(lost)}")
+    return "; ".join(clauses) or "the digest differs"
 
 
 def _removed(lock: Json, names: set[str]) -> list[str]:
@@ -117,11 +148,15 @@ def _removed(lock: Json, names: set[str]) -> list[str]:
 def _files_changed(old: dict[str, str], new: dict[str, str]) -> str:
     paths = [path for path in sorted(old | new) if old.get(path) != new.get(path)]
     named = [f"{path} {_verb(old.get(path), new.get(path))}" for path in paths[:_FILES_NAMED]]
-    return ", ".join(named) + (f" and {len(paths) - _FILES_NAMED:,} more" if len(paths) > _FILES_NAMED else "")
+    if len(paths) > _FILES_NAMED:
+        return f"{', '.join(named)} and {len(paths) - _FILES_NAMED:,} more"
+    return ", ".join(named)
 
 
 def _verb(before: str | None, after: str | None) -> str:
-    if before is None or after is None:
-        return "was added" if before is None else "was removed"
+    if before is None:
+        return "was added"
+    if after is None:
+        return "was removed"
     same_bytes = before.removesuffix(" executable") == after.removesuffix(" executable")
     return "changed its executable bit" if same_bytes else "changed"

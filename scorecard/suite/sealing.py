@@ -1,4 +1,4 @@
-"""Store a task's folders and answers, and work out its two digests."""
+"""Store a task's folders and answers, and work out its three digests."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from scorecard.protocols import Store
 from scorecard.records import Answer, Build, Entry, Json, Task
 from scorecard.suite import defaults
 from scorecard.suite.document import read_text, shown
+from scorecard.suite.protection import default_protect, exempted_by_solution
 from scorecard.suite.services import data_files, read_services
 from scorecard.suite.spec import AnswerSpec, TaskSpec
 
@@ -30,7 +31,7 @@ _KEYS = {
 
 
 def seal(spec: TaskSpec, store: Store) -> Task:
-    """The task with its defaults, its stored folders and its digests."""
+    """Make a task from its spec, with its defaults, its stored folders and its digests."""
     ignore = defaults.ignore_with(spec.settings.get("ignore", ()))
     overlay_ignore = [glob for glob in ignore if glob in defaults.IGNORE and not glob.startswith(".env")]
     services = read_services(spec.settings.get("services", {}))
@@ -56,10 +57,17 @@ def seal(spec: TaskSpec, store: Store) -> Task:
         raise SuiteError(f"{spec.origin}: task `{spec.id}`: cannot read {error.filename}: {error.strerror}.") from error
     except (TooLarge, SuiteError) as error:
         raise SuiteError(f"{spec.origin}: task `{spec.id}`: {error}") from error
-    usual: Json = {"protect": defaults.DEFAULT_PROTECT, "read_only": spec.settings["verify"] == "manual"}
+    usual: Json = {"read_only": spec.settings["verify"] == "manual"}
+    if "protect" not in spec.settings:
+        usual["protect"] = default_protect(spec.settings["verify"], spec.settings.get("guard"), source | hidden, store)
     task = Task(**(usual | spec.settings | stored))
     parts = parts_of(spec, task, trees_of(task, store))
-    return replace(task, stimulus=RECIPE + _hash(parts["stimulus"]), grading=RECIPE + _hash(parts["grading"]))
+    return replace(
+        task,
+        stimulus=RECIPE + _hash(parts["stimulus"]),
+        grading=RECIPE + _hash(parts["grading"]),
+        exemptions=RECIPE + _hash(exempted_by_solution(task, store)),
+    )
 
 
 def trees_of(task: Task, store: Store) -> dict[str, dict[str, Entry]]:

@@ -47,12 +47,12 @@ class Origins:
             return False
         if not seen_untouched and self._is_the_solutions_own(result):
             return False
-        has_file = result.file in self._start
+        has_file = _file(result) in self._start
         case = _case(result.id)
         if seen_untouched and not has_file and not case:
             return True  # nothing says where it is written, so its words say nothing
         own_part = result.id if has_file else f"{_name(result.id)} {case}"
-        strange = self._strange_words(own_part, result.file)
+        strange = self._strange_words(own_part, _file(result))
         if any(not word.isdigit() and word in self._source_words for word in strange):
             return False
         if seen_untouched:
@@ -61,32 +61,32 @@ class Origins:
 
     def is_editable(self, result: NamedResult) -> bool:
         """Whether the test is written in a file that the agent may change."""
-        if result.file in self._start:
-            return self._may_change(result.file or "")
-        return _has_word(self._editable_tests, _name(result.id))
+        if _file(result) in self._start:
+            return self._may_change(_file(result))
+        return result.file not in self._hidden and _has_word(self._editable_tests, _name(result.id))
 
     @property
     def tests_can_skip(self) -> bool:
         return bool(_SKIP.search(self._starting_tests))
 
     def _is_the_solutions_own(self, result: NamedResult) -> bool:
-        name = _name(result.id)
-        if result.file in self._solution:
-            return bool(_case(result.id)) or not _has_word(self._text(result.file or ""), name)
-        if result.file in self._start:
+        name, file = _name(result.id), _file(result)
+        if file in self._solution:
+            return bool(_case(result.id)) or not _has_word(self._text(file), name)
+        if file in self._start or result.file in self._hidden:
             return False
         if not self._new_definitions.isdisjoint(_WORD.findall(result.id)):
             return True
         return _has_word(self._solutions_tests, name) and not _has_word(self._starting_tests, name)
 
-    def _strange_words(self, text: str, file: str | None) -> set[str]:
+    def _strange_words(self, text: str, file: str) -> set[str]:
         """The words that no test file has. Go writes a subtest's spaces as underscores."""
         strange = set(_WORD.findall(text)) - self._test_words
-        if file and file in self._start:
+        if file in self._start:
             if file not in self._words_by_file:
                 self._words_by_file[file] = _words([self._text(file)])
             strange -= self._words_by_file[file]
-        elif "/" in text:
+        if file.endswith(".go"):
             strange = {word for word in strange if not self._test_words.issuperset(word.split("_"))}
         return strange
 
@@ -152,6 +152,13 @@ class Origins:
     def _source_words(self) -> set[str]:
         entries = [*self._start.values(), *self._solution.values()]
         return _words(text_of(entry, self._store) for entry in entries) | _words([*self._start, *self._solution])
+
+
+def _file(result: NamedResult) -> str:
+    """The file that a test is written in, or nothing. Cargo tells only the root of the program that holds it."""
+    if result.file is None or result.file.endswith(".rs"):
+        return ""
+    return result.file
 
 
 def _words(texts: Iterable[str]) -> set[str]:
