@@ -14,6 +14,7 @@ from scorecard.prepare.layers import cache_key
 from scorecard.protocols import Progress
 from scorecard.records import Changes, Task
 from scorecard.suite import find_secrets, read_rubric
+from scorecard.suite.prompt_marks import prompt_marks
 from scorecard.util import codec
 from scorecard.util.atomic import replacing
 from scorecard.util.caches import cache_folder
@@ -52,7 +53,7 @@ class Proven:
             marks.append("self-graded")
         if not (task.manual or task.tests or self.proof.verify.has_tests):
             marks.append("exit-status-only")
-        return tuple(marks)
+        return (*marks, *prompt_marks(task))
 
     @property
     def warnings(self) -> list[str]:

@@ -25,7 +25,8 @@ FILES = {
 }
 STIMULUS = {"prompt": "Other.", "sandbox": "other", "image": "i", "dockerfile": "Dockerfile", "setup": "s"}
 STIMULUS |= {"workdir": "/w", "network": True, "env": {"A": "b"}, "memory": "2g", "cpus": 2, "timeout": "15m"}
-STIMULUS |= {"command_timeout": 1, "max_steps": 1, "budget": 1}
+STIMULUS |= {"command_timeout": 1, "max_steps": 1, "budget": 1, "platform": "linux/arm64"}
+STIMULUS |= {"services": {"cache": {"command": "serve", "ready": "true"}}}
 GRADING = {"verify": "v", "guard": "g", "hidden": "other", "protect": [], "regression_test": "r", "read_only": True}
 GRADING |= {"rubric": "r.md", "verify_in": "same", "verify_timeout": 1, "junit": "*.xml", "tests": "t.yml"}
 NEITHER = {"id": "a", "area": "x", "title": "T", "visibility": "public", "ignore": ["*.log"], "solution": "other"}
