@@ -9,6 +9,7 @@ from dataclasses import asdict
 
 from scorecard.agents.calls import BadCall, FencedCalls, NativeCalls, read_arguments
 from scorecard.agents.instructions import system_prompt
+from scorecard.agents.limits import with_limits
 from scorecard.agents.tools import Result, Toolbox
 from scorecard.errors import LimitReached
 from scorecard.protocols import Finish, Job, ToolCall
@@ -23,7 +24,8 @@ class LoopAgent:
         self._params = params
 
     def work(self, job: Job) -> Finish:
-        definition = self._definition | {"system": system_prompt(self._definition, job.sandbox)}
+        limited = self._definition | {"system": with_limits(self._definition["system"], job)}
+        definition = limited | {"system": system_prompt(limited, job.sandbox)}
         return _Conversation(definition, self._params, job).run(job.prompt)
 
 

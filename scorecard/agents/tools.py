@@ -8,11 +8,12 @@ import re
 from dataclasses import dataclass, replace
 from shlex import quote
 
+from scorecard.agents import editing
 from scorecard.agents.calls import BadCall
 from scorecard.errors import Cancelled, TooLarge
 from scorecard.protocols import Job, Output
 from scorecard.records import Json
-from scorecard.util.text import count, duration
+from scorecard.util.text import count, duration, listed
 
 SEEN_OUTPUT = 30_000  # bytes
 LARGEST_EDIT = 10_000_000
@@ -23,7 +24,7 @@ _GLOB_PARTS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 @dataclass(frozen=True)
 class Result:
-    """`text` is for the model. `output` is for the archive, when there was more than the model may see."""
+    """What a tool gave. `text` is for the model. `output` is for the archive, when there was more than the model may see."""
 
     text: str
     output: str | None = None
@@ -44,6 +45,8 @@ class Result:
 
 
 class Toolbox:
+    """The tools for one call. Each method but `use` is a tool, as prompts.yml describes it to the model."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._timeout = min(job.command_timeout, max(job.meter.remaining, _LEAST_TIME))
@@ -60,8 +63,10 @@ class Toolbox:
     def bash(self, command: str) -> Result:
         output = self._job.sandbox.exec(command, timeout=self._timeout)
         result = Result.of(output)
-        text = "\n".join(filter(None, (result.text.removesuffix("\n"), self._ending(output)))) or "(no output)"
-        return replace(result, text=text if text.strip() else "(no output)", exit_code=output.exit_code)
+        text = "\n".join(filter(None, (result.text.removesuffix("\n"), self._ending(output))))
+        if not text.strip():
+            text = "(no output)"
+        return replace(result, text=text, exit_code=output.exit_code)
 
     def read(self, path: str, offset: int = 1, limit: int = 2000) -> Result:
         if limit < 1 or offset < 0:
@@ -83,18 +88,20 @@ class Toolbox:
     def edit(self, path: str, old: str, new: str, all: bool = False) -> Result:
         if not old:
             raise BadCall("`old` is empty. Give the text to replace.")
-        content, before, after = self._load(path), old.encode(), new.encode()
-        # Models do not see carriage returns, so a file with CRLF is matched and kept as it is.
-        if b"\r" not in before + after and 0 < content.count(b"\r\n") == content.count(b"\n"):
-            before, after = before.replace(b"\n", b"\r\n"), after.replace(b"\n", b"\r\n")
-        found = content.count(before)
+        content = self._load(path)
+        places = editing.find(content, old.encode())
+        found = len(places)
         if not found:
             raise BadCall(f"`old` does not occur in {path}. It must match exactly, white space included.")
         if found > 1 and not all:
-            raise BadCall(f"`old` occurs {found} times in {path}. Give more of the text around it, or set `all`.")
-        if len(content) + found * (len(after) - len(before)) > LARGEST_EDIT:
+            lines = [str(line) for line in dict.fromkeys(editing.line_numbers(content, places))]
+            where = f"on line {lines[0]}" if len(lines) == 1 else f"on lines {listed(lines, 10)}"
+            raise BadCall(
+                f"`old` occurs {found} times in {path}, {where}. Give more of the text around it, or set `all`."
+            )
+        if len(content) + found * (len(new.encode()) - len(old.encode())) > LARGEST_EDIT:
             raise BadCall(f"{path} would grow past {LARGEST_EDIT:,} bytes. Use a shell command.")
-        self._save(path, content.replace(before, after))
+        self._save(path, editing.replace(content, places, new.encode()))
         return Result(f"Replaced {count(found, 'occurrence')} in {path}.")
 
     def grep(self, pattern: str, path: str = ".", glob: str = "*") -> Result:
@@ -118,8 +125,12 @@ class Toolbox:
         )
 
     def _relative(self, path: str) -> str:
-        path = self._job.sandbox.home + path[1:] if path.startswith("~/") else path
-        return path.removeprefix(f"{self._job.sandbox.workdir}/") if path != self._job.sandbox.workdir else "."
+        sandbox = self._job.sandbox
+        if path.startswith("~/"):
+            path = sandbox.home + path[1:]
+        if path == sandbox.workdir:
+            return "."
+        return path.removeprefix(f"{sandbox.workdir}/")
 
     def _path(self, path: str) -> str:
         """The path as one shell word that no program takes for an option."""
@@ -147,10 +158,10 @@ class Toolbox:
 
     def _run(self, script: str, *, stdin: bytes = b"", empty: str = "") -> Result:
         output = self._job.sandbox.exec(script, timeout=self._timeout, stdin=stdin)
-        if output.exit_code or output.timed_out:
-            raise BadCall(
-                self._ending(output) if output.timed_out else output.text(2000).strip() or self._ending(output)
-            )
+        if output.timed_out:
+            raise BadCall(self._ending(output))
+        if output.exit_code:
+            raise BadCall(output.text(2000).strip() or self._ending(output))
         return Result.of(output) if output.head else Result(empty)
 
     def _ending(self, output: Output) -> str:

@@ -51,6 +51,16 @@ def tar_of(files: Mapping[str, bytes | None], uid: int = 0, gid: int = 0, folder
     return sink
 
 
+def write_files(files: Mapping[str, IO[bytes]], sink: IO[bytes], mtime: float) -> None:
+    """Write plain files in the order given, from seekable streams. Unpacking makes their folders."""
+    members: list[Member] = []
+    for path, content in files.items():
+        size = content.seek(0, os.SEEK_END)
+        content.seek(0)
+        members.append((_header(path, Entry("file", 0o644, size), mtime), content))
+    _write(members, sink)
+
+
 def with_folders(files: Mapping[str, bytes]) -> dict[str, bytes | None]:
     """Add the folders that hold these files, each before its contents."""
     folders = {parent for path in files for parent in parents(path)}

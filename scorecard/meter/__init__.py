@@ -58,7 +58,7 @@ class Meter:
         self._clock = Clock()
         self._recorder = Recorder(write, self._clock)
         self.totals = self._recorder.totals
-        self._max_steps = max_steps
+        self.max_steps = max_steps
         self._rewrite_reply: Callable[[Json], Json] | None = None
 
     def record(self, kind: str, **fields: Any) -> None:
@@ -78,7 +78,7 @@ class Meter:
         """Record a request to a provider, or raise if a limit forbids it. One `reply` or `failure` must follow."""
         with self._recorder.lock:
             self.check_time()
-            if self._max_steps is not None and self.totals.replies + self.totals.unanswered >= self._max_steps:
+            if self.max_steps is not None and self.totals.replies + self.totals.unanswered >= self.max_steps:
                 raise LimitReached("max_steps")
             cost = self.totals.spend.cost_usd
             if self.budget is not None and cost is not None and cost >= self.budget:

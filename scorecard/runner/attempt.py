@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from scorecard.archive import Archive, AttemptWriter, Work, causes
 from scorecard.errors import ArchiveError, Cancelled, LimitReached, ScorecardError, verdict_for
 from scorecard.files import tree
+from scorecard.files.gitignore import without_gitignored
 from scorecard.files.patches import render_patch
 from scorecard.meter import Meter, Purse, Totals
 from scorecard.prepare import Start
@@ -113,7 +114,8 @@ def _work(assignment: Assignment, overlaid: Overlaid, sandbox: Sandbox, writer: 
     if task.verify_in == "same":
         overlaid.lift(sandbox, seen)
     work = Work(overlaid.own_changes(seen), finish.answer, finish.stop, elapsed, started)
-    writer.save_work(work, render_patch(start.tree, work.changes, start.store))
+    shown = without_gitignored(work.changes, start.tree, start.store)
+    writer.save_work(work, render_patch(start.tree, shown, start.store))
     return work
 
 

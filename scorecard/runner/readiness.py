@@ -10,6 +10,7 @@ from scorecard.agents.baselines import NoModel, answered_tree
 from scorecard.archive import causes
 from scorecard.errors import AgentError
 from scorecard.files import tree
+from scorecard.files.gitignore import without_gitignored
 from scorecard.files.patches import render_patch
 from scorecard.prepare import Preparer, Start
 from scorecard.protocols import Agent, Finish, Job, Layer, Model, Progress
@@ -103,7 +104,8 @@ def _solution_size(start: Start) -> ChangeSize | None:
     if solution is None or solution.kind not in ("folder", "patch"):
         return None
     changes = tree.compare(start.tree, answered_tree(start, solution))
-    return causes.size_of(render_patch(start.tree, changes, start.store))
+    shown = without_gitignored(changes, start.tree, start.store)
+    return causes.size_of(render_patch(start.tree, shown, start.store))
 
 
 @dataclass(frozen=True)
