@@ -34,6 +34,11 @@ def matcher(globs: tuple[str, ...]) -> Matcher:
     return pathspec.GitIgnoreSpec.from_lines(glob for glob in globs if glob != CARGO_TARGET).match_file
 
 
+def exact_glob(path: str) -> str:
+    """A glob that names one path from the top of a tree, whatever signs its name holds."""
+    return "/" + re.sub(r"([][*?\\ ])", r"\\\1", path)
+
+
 def ignorer(ignore: Sequence[str], exists: Callable[[str], bool]) -> Matcher:
     matches = matcher(tuple(ignore))
     if CARGO_TARGET not in ignore:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
@@ -67,4 +66,4 @@ def service_files(sandbox: Sandbox, start: Tree) -> tuple[str, ...]:
     known = {"", *start, *tree.folders_of(start)}
     paths = [name.removeprefix("./") for name in names if name.startswith("./")]
     made = [path for path in paths if path not in known and path.rpartition("/")[0] in known]
-    return tuple("/" + re.sub(r"([][*?\\ ])", r"\\\1", path) for path in sorted(made))
+    return tuple(tree.exact_glob(path) for path in sorted(made))

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import copy
 import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import IO
 
 from scorecard.errors import SandboxError, ServiceError, TooLarge, UsageError
 from scorecard.files import transfer, tree
 from scorecard.files.tar import read_tar
 from scorecard.prepare import layers, services
+from scorecard.prepare.repository import repository_layer
 from scorecard.prepare.services import Fill, Log
 from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec, Store
-from scorecard.records import Environment, Task, Tree
+from scorecard.records import Environment, Run, Task, Tree
 from scorecard.sandbox.backend import BaseBackend
 from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.suite import toolchain_for
@@ -50,6 +52,13 @@ class Start:
     def source(self) -> Tree:
         return self.preparer.load_tree(self.task.source)
 
+    @cached_property
+    def _repository(self) -> Layer | None:
+        if not self.preparer.gives_repository:
+            return None
+        unpacked = [self.spec.files] if self.spec.files else []
+        return repository_layer(self.key, self.tree, self.source, unpacked, self.task.ignore, self.store)
+
     @property
     def _sets_up_each_time(self) -> bool:
         # What `setup` writes may name its folder, as a virtual environment does.
@@ -70,9 +79,13 @@ class Start:
 
     @contextmanager
     def _open(self, tools: Layer | None) -> Iterator[ShellSandbox]:
-        with closing(self.preparer.backend.start(replace(self.spec, tools=tools))) as sandbox:
+        spec = replace(self.spec, tools=tools)
+        if not self._sets_up_each_time:
+            spec = replace(spec, repository=self._repository)
+        with closing(self.preparer.backend.start(spec)) as sandbox:
             if self._sets_up_each_time:
                 _run_setup(sandbox, self.task, self.environment.setup)
+                sandbox.add_repository(self._repository)
             yield sandbox
 
     def watch(self, sandbox: Sandbox) -> transfer.Watcher:
@@ -106,6 +119,7 @@ class Preparer:
     def __init__(self, backend: BaseBackend, store: Store, progress: Progress, image: str | None = None) -> None:
         self.backend = backend
         self.store = store
+        self.gives_repository = True
         self.checked: set[str] = set()
         self.checking = threading.Lock()
         self.load_tree = lru_cache(maxsize=16)(partial(tree.load, store=store))
@@ -114,6 +128,12 @@ class Preparer:
         self._image_ids: dict[object, str] = {}
         self._service_images: set[str] = set()
         self._tried_services: set[tuple[str, str | None]] = set()
+
+    def for_run(self, run: Run) -> Preparer:
+        """A preparer whose starts are like those that a run began with: an older run had no repository."""
+        preparer = copy.copy(self)
+        preparer.gives_repository = bool(run.settings.get("git"))
+        return preparer
 
     def image_for(self, task: Task) -> tuple[str | None, str | None]:
         """The image's name and id, pulled or built if need be."""
@@ -138,6 +158,8 @@ class Preparer:
     def start_for(self, task: Task) -> Start:
         """Make a task's start. A service that cannot start there is refused now, before anything is paid for."""
         start = self._make_start(task)
+        if not self.gives_repository:
+            start = replace(start, key=layers.cache_key(start.key, "no repository"))
         trial = (repr(task.services), start.key if services.runs_inside(task) else None)
         if task.services and trial not in self._tried_services:
             self._progress(f"Trying the services of {task.id}")

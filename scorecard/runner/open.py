@@ -22,7 +22,7 @@ def open_shell(archive: Archive, attempt: Attempt, choice: SandboxChoice, progre
         choice = replace(choice, image=choice.image or archive.run(attempt.run).settings.get("image"))
     preparer = choose_backend(choice, [task], archive.store, progress, hidden_paths=[archive.folder])
     with closing(preparer.backend):
-        start = preparer.start_for(task)
+        start = preparer.for_run(archive.run(attempt.run)).start_for(task)
         fill = partial(start.upload, after=tree.apply(start.tree, work.changes))
         with ExitStack() as stack:
             try:

@@ -205,6 +205,7 @@ def _settings(request: RunRequest, model: ModelSettings | None) -> RunSettings:
         image=request.sandbox.image,
         setup_network=request.sandbox.setup_network,
         allow_network=request.sandbox.allow_network,
+        git=True,
         origin=origin(),
     )
 

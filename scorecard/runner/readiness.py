@@ -60,9 +60,10 @@ def prove_runs(runs: Sequence[Run], preparer: Preparer, jobs: int, progress: Pro
     proofs: dict[tuple[object, ...], Proven] = {}
     found = []
     for run in runs:
-        keys = {task.id: (task.id, task.stimulus, task.grading, task.exemptions) for task in run.tasks}
+        has_git = run.settings.get("git")
+        keys = {task.id: (task.id, task.stimulus, task.grading, task.exemptions, has_git) for task in run.tasks}
         unproved = [task for task in run.tasks if keys[task.id] not in proofs]
-        for task_id, proven in prove_all(preparer, unproved, jobs, progress).items():
+        for task_id, proven in prove_all(preparer.for_run(run), unproved, jobs, progress).items():
             proofs[keys[task_id]] = proven
         found.append({task_id: proofs[key] for task_id, key in keys.items()})
     warnings = [text for each in proofs.values() for text in (*each.start.environment.warnings, *each.warnings)]

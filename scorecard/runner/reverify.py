@@ -68,7 +68,7 @@ def reverify(
     hidden: list[Path] = [archive.folder, *([suite.path.parent] if suite else [])]
     preparer = choose_backend(_as_before(choice, run), tasks, archive.store, progress, hidden_paths=hidden)
     with closing(preparer.backend), hold_run(archive, run.id):
-        proven = prove_all(preparer, tasks, jobs, progress)
+        proven = prove_all(preparer.for_run(run), tasks, jobs, progress)
         attempts = [attempt for attempt in archive.attempts(run) if attempt.task in proven]
         progress(f"Verifying {len(attempts)} of the attempts of {run.id} on {preparer.backend.name}.")
         for _ in in_parallel(lambda each: _verify(archive, each, proven[each.task], result), attempts, jobs):

@@ -7,6 +7,7 @@ import pytest
 from support.conversation import Recorder
 from support.engine import BUSYBOX_IMAGE, use_engine
 
+from scorecard.agents import editing
 from scorecard.agents.calls import BadCall
 from scorecard.agents.tools import SEEN_OUTPUT, Toolbox
 from scorecard.protocols import Job, SandboxSpec
@@ -52,6 +53,27 @@ def test_an_edit_keeps_the_mode_the_line_ends_and_other_bytes(use, sandbox):
     use("edit", path=f"{sandbox.workdir}/link", old="a\nb", new="x\ny\nz")
     assert content(sandbox, "s") == b"x\r\ny\r\nz\r\n\xff\0\r\n"
     assert use("bash", command="[ -x s ] && [ -L link ]").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (b"#\na\r\nb\r\n", "a\nb", "a\nc", b"#\na\r\nc\r\n"),
+        (b"a\r\nb\nc\r\nd\n", "a\nb\nc\nd", "new\na\nb\nc\nd", b"new\r\na\r\nb\nc\r\nd\n"),
+        (b"a\r\nb\nc\r\n", "a\nb\nc\n", "b\nC\n", b"b\nC\r\n"),
+        (b"a\nb\r\n", "b", "b\nc", b"a\nb\r\nc\r\n"),
+        (b"a\r\nb", "b", "b\nc", b"a\r\nb\r\nc"),
+        (b"a\r\nb\n", "a\r\n", "a\n", b"a\nb\n"),
+    ],
+)
+def test_an_edit_matches_either_line_end_and_each_line_keeps_its_own(before, old, new, after):
+    assert editing.replace(before, editing.find(before, old.encode()), new.encode()) == after
+
+
+def test_an_ambiguous_edit_says_where_the_text_is(use):
+    use("write", path="a", content="x\ny\n\nx\r\ny\n")
+    with pytest.raises(BadCall, match="2 times in a, on lines 1 and 4"):
+        use("edit", path="a", old="x\ny", new="z")
 
 
 def test_an_edit_must_be_unambiguous(use, sandbox):

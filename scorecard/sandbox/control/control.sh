@@ -21,11 +21,13 @@ sc_say() { printf '%s%s\n' "$sc_mark" "$1" >&3; }
 sc_begin() { sc_mark=$1 && sc_say ''; }
 sc_writable() { { [ -d "$1" ] || mkdir -p "$1"; } && [ -w "$1" ]; }
 
-# FOLDER...: prints the shell, $HOME, and then each thing that is missing or cannot be written.
+# FOLDER...: prints the shell, $HOME, and then each thing that is missing or cannot be written, and `ownership` if the
+# first folder is another user's.
 sc_survey() {
   printf '%s\n' "$sc_shell" "$HOME" >&3
-  for sc_tool in cat head mkdir mkfifo tar; do command -v $sc_tool || printf '%s\n' $sc_tool >&3; done
+  for sc_tool in cat head mkdir mkfifo tar git; do command -v $sc_tool || printf '%s\n' $sc_tool >&3; done
   for sc_folder; do sc_writable "$sc_folder" || printf '%s\n' "$sc_folder" >&3; done
+  [ -O "$1" ] || echo ownership >&3
   sc_say $$
 }
 

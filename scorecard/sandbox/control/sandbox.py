@@ -7,10 +7,12 @@ import io
 import os
 import re
 import shutil
+import tarfile
 import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from shlex import join, quote
 from typing import IO, Protocol
 
@@ -29,6 +31,7 @@ OWN_FOLDER = "/scorecard"
 TOOLS, SPARE_HOME = f"{OWN_FOLDER}/tools", f"{OWN_FOLDER}/home"
 RUN_FOLDER = "/dev/scorecard"  # no image can have a folder there, whose mode the mount would take over
 MAX_PROCESSES = 1024  # threads count too
+_SMALL_ARCHIVE = 4 << 20
 _STALL = 600  # seconds for which one of our own commands may print nothing
 _DIE_FIRST = "echo 1000 >/proc/self/oom_score_adj"  # when memory runs out, the control shell must be the last to go
 # All was unpacked, but the folder itself, writable yet another user's, keeps its own mode and time.
@@ -53,6 +56,7 @@ class ShellSandbox(ABC):
         self._shell: Shell | None = None
         self._program = "/bin/sh"
         self._env = dict(spec.env)
+        self._has_git = False
         self._streams: list[Stream] = []
         self._services: list[RunningService] = []
         self._spared: list[str] = []  # the processes of services, which `end_processes` leaves alone
@@ -162,6 +166,11 @@ class ShellSandbox(ABC):
         if self._call(order)[0] != "0":
             self._end_as_root()
 
+    def add_repository(self, repository: Layer | None) -> None:
+        """Unpack a repository in a sandbox that started without one, unless it has no git or has made its own."""
+        if repository and self._has_git and self.get("[ -e .git ]", io.BytesIO(), limit=1):
+            self._fill((repository, self.workdir))
+
     def start_services(self) -> None:
         """Start the services of the spec, and return when all are ready. One that is not raises a ServiceError.
 
@@ -220,11 +229,25 @@ class ShellSandbox(ABC):
         choose_home = f"export HOME={quote(self.home)}" if self.home else spare_home
         pid, answer = self._call(f'{choose_home}; sc_survey {folders} "$HOME"')
         self._program, self.home, *lacking = answer.splitlines()
+        self._has_git = "git" not in lacking
+        if "ownership" in lacking:  # git refuses to work in another user's folder
+            trust = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.directory", "GIT_CONFIG_VALUE_0": self.workdir}
+            self._env = trust | self._env
+        lacking = [name for name in lacking if name not in ("git", "ownership")]
         if missing := [name for name in lacking if not name.startswith("/")]:
             raise SandboxError(f"The sandbox has no {', '.join(missing)}. Use an image with at least BusyBox's tools.")
         if own_processes and pid != "1":
             raise SandboxError("The sandbox shares its processes with something else. Turn off the engine's `init`.")
         return lacking
+
+    def _task_files(self) -> list[tuple[Layer | None, str]]:
+        """What `_fill` is to unpack in the task's folder: its files and, where there is git, its repository."""
+        files, repository = self.spec.files, self.spec.repository
+        if not repository or not self._has_git:
+            return [(files, self.workdir)]
+        if files and files.size + repository.size <= _SMALL_ARCHIVE:
+            return [(_joined(repository, files), self.workdir)]
+        return [(files, self.workdir), (repository, self.workdir)]
 
     def _fill(self, *layers: tuple[Layer | None, str]) -> None:
         for layer, folder in layers:
@@ -313,6 +336,14 @@ def hosts_file(spec: SandboxSpec) -> str:
     """An /etc/hosts in which the sandbox's own name and those of its services lead to localhost."""
     names = " ".join(["localhost", "sandbox", *(service.name for service in spec.services)])
     return f"127.0.0.1 {names}\n::1 localhost\n"
+
+
+def _joined(repository: Layer, files: Layer) -> Layer:
+    """Two archives as one, since starting `tar` costs more than a small task's files do."""
+    with repository.open() as first, files.open() as second:
+        members = first.read().rstrip(b"\0")  # its end mark goes; its last file is text
+        data = members + bytes(-len(members) % tarfile.BLOCKSIZE) + second.read()
+    return replace(files, size=len(data), open=lambda: io.BytesIO(data))
 
 
 def _exports(variables: Mapping[str, str]) -> str:

@@ -79,13 +79,14 @@ class DockerBackend(BaseBackend):
             return any(network["Driver"] in ("bridge", "nat") for network in self.api.networks())
 
     def start(self, spec: SandboxSpec) -> ShellSandbox:
-        if is_large(spec.files, spec.home) and not spec.for_setup and (baked := self._bake(spec)):
-            spec = replace(spec, image=baked, files=None, home=None)
+        if is_large(spec.files, spec.home, spec.repository) and not spec.for_setup and (baked := self._bake(spec)):
+            spec = replace(spec, image=baked, files=None, home=None, repository=None)
         return super().start(spec)
 
     def _bake(self, spec: SandboxSpec) -> str | None:
         """An image that already holds the layers, so that a sandbox pays only for what it changes."""
-        key = key_of("bake", spec.image, spec.workdir, spec.files and spec.files.key, spec.home and spec.home.key)
+        held = [layer and layer.key for layer in (spec.files, spec.home, spec.repository)]
+        key = key_of("bake", spec.image, spec.workdir, *held)
         name = f"{REPOSITORY}:{key}"
         if found := self.images.find(name):
             return found
@@ -150,7 +151,7 @@ class DockerSandbox(ShellSandbox):
             self._call(f"[ -s /etc/hosts ] || printf %s {quote(hosts_file(self.spec))} >/etc/hosts; sc_say 0")
             if unwritable := self._survey():
                 self._hand_over(unwritable)
-        self._fill((self.spec.files, self.workdir), (self.spec.home, self.home))
+        self._fill(*self._task_files(), (self.spec.home, self.home))
 
     def remove(self) -> None:
         for service in self._containers:

@@ -97,6 +97,10 @@ class BubblewrapBackend(HostBackend):
         return not complaint
 
     @cached_property
+    def has_git(self) -> bool:
+        return bool(shutil.which("git", path=self.toolchains.environment()["PATH"]))
+
+    @cached_property
     def _shown(self) -> list[Path]:
         etc = [path for pattern in _FROM_ETC for path in Path("/etc").glob(pattern)]
         return [path for path in (*SYSTEM_FOLDERS, *etc, *sorted(self.toolchains.shown)) if path.exists()]
@@ -137,20 +141,20 @@ class BubblewrapSandbox(HostSandbox):
     def boot(self) -> None:
         self.home, self._pipes_inside = SPARE_HOME, f"{OWN_FOLDER}/pipes"
         self._make_folders("etc")
-        self._to_send: list[tuple[Layer | None, str]] = []
+        self._overlaid: set[str] = set()  # the folders whose files are mounted, and so need not be sent
         self._mounts = [
             *("--proc", "/proc", "--dev", "/dev", "--bind", str(self._root / "tmp"), "/tmp", "--dir", "/var/tmp"),
             *(word for path in _KERNEL_SETTINGS if not os.getuid() for word in ("--ro-bind-try", path, path)),
             *self._identity(),
             *self._backend.view(self.workdir),
             *("--tmpfs", RUN_FOLDER, "--ro-bind", str(self._root / "pipes"), self._pipes_inside),
-            *self._writable("work", self.spec.files, self.workdir),
-            *self._writable("home", self.spec.home, self.home),
+            *self._writable("work", [self.spec.files, self._repository], self.workdir),
+            *self._writable("home", [self.spec.home], self.home),
         ]
         if self.spec.tools:
             self._mounts += ["--ro-bind", str(unpacked(self.spec.tools)), TOOLS]
         else:
-            self._mounts += self._writable("tools", None, TOOLS)
+            self._mounts += self._writable("tools", [], TOOLS)
         if self.spec.services:
             self._mounts += ["--dir", "/var/run/postgresql"]  # where Debian's and Fedora's builds put their socket
         self._limits = self._backend.cgroups.create(self._root.name, self.spec)
@@ -158,7 +162,12 @@ class BubblewrapSandbox(HostSandbox):
         self._survey()
         assert self._process
         self._oom_file = self._backend.cgroups.oom_file(self._process.pid)
-        self._fill(*self._to_send)
+        wanted = [*self._task_files(), (self.spec.home, self.home)]
+        self._fill(*[(layer, place) for layer, place in wanted if place not in self._overlaid])
+
+    @property
+    def _repository(self) -> Layer | None:
+        return self.spec.repository if self._backend.has_git else None
 
     def interact(self) -> int:
         if not self.spec.services:
@@ -193,12 +202,13 @@ class BubblewrapSandbox(HostSandbox):
             self._process.wait()
         self._backend.cgroups.remove(self._root.name)
 
-    def _writable(self, name: str, layer: Layer | None, place: str) -> list[str]:
+    def _writable(self, name: str, layers: Sequence[Layer | None], place: str) -> list[str]:
         folder = self._root / name
-        if layer and is_large(layer) and self._backend.has_overlays:
+        if is_large(*layers) and self._backend.has_overlays:
             (scratch := self._root / f"{name}.overlay").mkdir()
-            return ["--overlay-src", str(unpacked(layer)), "--overlay", str(folder), str(scratch), place]
-        self._to_send.append((layer, place))
+            self._overlaid.add(place)
+            sources = [word for layer in layers if layer for word in ("--overlay-src", str(unpacked(layer)))]
+            return [*sources, "--overlay", str(folder), str(scratch), place]
         return ["--bind", str(folder), place]
 
     def _identity(self) -> list[str]:

@@ -41,7 +41,7 @@ class LocalSandbox(HostSandbox):
         self._launch()
         self._survey(own_processes=False)
         self._shell_pid = int(self._call("sc_say $$")[0])
-        self._fill((self.spec.files, self.workdir), (self.spec.home, self.home))
+        self._fill(*self._task_files(), (self.spec.home, self.home))
 
     @property
     def _has_network(self) -> bool:

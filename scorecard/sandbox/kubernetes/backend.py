@@ -187,7 +187,7 @@ class PodSandbox(ShellSandbox):
             unwritable = self._survey()
         if unwritable:
             raise SandboxError(f"The image's user cannot write {', '.join(unwritable)}. Make it writable in the image.")
-        self._fill((self.spec.files, self.workdir), (self.spec.home, self.home), (self.spec.tools, self.tools))
+        self._fill(*self._task_files(), (self.spec.home, self.home), (self.spec.tools, self.tools))
 
     def remove(self) -> None:
         delete_pod(self._cluster, self.pod)
