@@ -29,9 +29,9 @@ def line_numbers(content: bytes, places: list[tuple[int, int]]) -> list[int]:
     return numbers
 
 
-def replace(content: bytes, places: list[tuple[int, int]], new: bytes) -> bytes:
-    """Put `new` in each place, with the line ends that the file has there."""
-    keeps_own_ends = b"\r" in new or b"\n" not in new or b"\r\n" not in content
+def replace(content: bytes, places: list[tuple[int, int]], old: bytes, new: bytes) -> bytes:
+    """Put `new` in each place of `old`, with the line ends that the file has there unless either text spells them."""
+    keeps_own_ends = b"\r" in old + new or b"\n" not in new or b"\r\n" not in content
     parts, done = [], 0
     for start, end in places:
         parts.append(content[done:start])

@@ -24,7 +24,7 @@ _GLOB_PARTS = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 @dataclass(frozen=True)
 class Result:
-    """What a tool gave. `text` is for the model. `output` is for the archive, when there was more than the model may see."""
+    """What a tool gave. `text` is for the model, and `output` for the archive when the model saw only a part."""
 
     text: str
     output: str | None = None
@@ -101,7 +101,7 @@ class Toolbox:
             )
         if len(content) + found * (len(new.encode()) - len(old.encode())) > LARGEST_EDIT:
             raise BadCall(f"{path} would grow past {LARGEST_EDIT:,} bytes. Use a shell command.")
-        self._save(path, editing.replace(content, places, new.encode()))
+        self._save(path, editing.replace(content, places, old.encode(), new.encode()))
         return Result(f"Replaced {count(found, 'occurrence')} in {path}.")
 
     def grep(self, pattern: str, path: str = ".", glob: str = "*") -> Result:

@@ -3,24 +3,41 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
-from scorecard.files.tree import Matcher, parents
+from scorecard.files.tree import Matcher, matcher, parents
 from scorecard.protocols import Store
 from scorecard.records import Changes, Tree
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+
+@dataclass(frozen=True)
+class _Rule:
+    """One line of a `.gitignore`."""
+
+    glob: str
+    matches: Matcher
+    ignores: bool
+    only_folders: bool
+
+    def names(self, path: str) -> bool:
+        """Whether it names this very path, and not just a folder above it. A folder ends in a slash."""
+        if self.only_folders and not path.endswith("/"):
+            return False
+        path = path.removesuffix("/")
+        if "/" not in self.glob:
+            return self.matches(path.rpartition("/")[2])
+        is_as_deep = "**" in self.glob or path.count("/") == self.glob.strip("/").count("/")
+        return is_as_deep and self.matches(path)
 
 
 def gitignored(source: Tree, store: Store) -> Matcher:
     """Whether git would ignore a new file at a path, by the `.gitignore` files of `source`."""
 
     @cache
-    def rules_in(folder: str) -> GitIgnoreSpec | None:
+    def rules_in(folder: str) -> list[_Rule]:
         entry = source.get(f"{folder}.gitignore")
-        return _rules(store.read(entry.digest)) if entry and entry.digest else None
+        return _read_rules(store.read(entry.digest)) if entry and entry.digest else []
 
     @cache
     def is_ignored(path: str) -> bool:
@@ -28,10 +45,10 @@ def gitignored(source: Tree, store: Store) -> Matcher:
         above = [f"{parent}/" for parent in parents(path.removesuffix("/"))]
         if above and is_ignored(above[0]):
             return True
-        for folder in (*above, ""):  # the nearest file decides
-            rules = rules_in(folder)
-            if rules and (verdict := rules.check_file(path.removeprefix(folder)).include) is not None:
-                return verdict
+        for folder in (*above, ""):  # the nearest file decides, and within it the last rule
+            for rule in reversed(rules_in(folder)):
+                if rule.names(path.removeprefix(folder)):
+                    return rule.ignores
         return False
 
     return is_ignored
@@ -43,13 +60,15 @@ def without_gitignored(changes: Changes, start: Tree, store: Store) -> Changes:
     return {path: entry for path, entry in changes.items() if path in start or not is_ignored(path)}
 
 
-def _rules(text: bytes) -> GitIgnoreSpec:
-    from pathspec import GitIgnoreSpec
-
-    patterns = []
+def _read_rules(text: bytes) -> list[_Rule]:
+    rules = []
     for line in text.decode("utf-8-sig", "surrogateescape").splitlines():
+        written = line if line.endswith("\\ ") else line.rstrip(" ")
+        glob = written.removeprefix("!").removesuffix("/")
+        if not glob or written.startswith("#"):
+            continue
         try:
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
+            rules.append(_Rule(glob, matcher((glob,)), not written.startswith("!"), written.endswith("/")))
         except (ValueError, re.error):
             continue  # git passes over a line that it cannot read, too
-    return GitIgnoreSpec(patterns)
+    return rules

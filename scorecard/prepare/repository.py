@@ -71,7 +71,7 @@ def _times(archives: Iterable[Layer]) -> dict[str, int]:
 
 
 def _unwatched(present: Mapping[str, int], watched: Tree, globs: Sequence[str]) -> list[str]:
-    """Globs for what is in the folder but no part of the start, such as a virtual environment with a name of its own."""
+    """Globs for what is in the folder but no part of the start, such as a virtual environment of any name."""
     strays = present.keys() - watched.keys()
     if not strays:
         return []

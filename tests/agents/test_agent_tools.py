@@ -67,7 +67,7 @@ def test_an_edit_keeps_the_mode_the_line_ends_and_other_bytes(use, sandbox):
     ],
 )
 def test_an_edit_matches_either_line_end_and_each_line_keeps_its_own(before, old, new, after):
-    assert editing.replace(before, editing.find(before, old.encode()), new.encode()) == after
+    assert editing.replace(before, editing.find(before, old.encode()), old.encode(), new.encode()) == after
 
 
 def test_an_ambiguous_edit_says_where_the_text_is(use):

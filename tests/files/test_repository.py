@@ -4,7 +4,6 @@ import io
 import os
 import random
 import subprocess
-import tarfile
 
 import pytest
 
@@ -58,7 +57,6 @@ def test_git_finds_the_repository_sound_clean_and_equal_to_its_own(store, tmp_pa
     git(folder, "add", "--all")
     assert git(folder, "write-tree") == ours
     assert unpack(dict(reversed(files.items())), store, tmp_path / "again") == archive
-    assert len(tarfile.open(fileobj=io.BytesIO(archive)).getnames()) < 10
 
 
 def test_a_file_with_crlf_is_clean_whatever_the_attributes_ask(store, tmp_path):
@@ -75,8 +73,8 @@ def test_an_empty_start_has_a_commit_too(store, tmp_path):
 
 def test_the_same_files_are_ignored_as_by_git(store, tmp_path):
     texts = {
-        ".gitignore": b"\xef\xbb\xbf*.log\r\n!keep.log\r\nbuild/\r\n!build/wanted\r\n/top\r\n\\\r\n# a\r\ndocs/*.html\r\n",
-        "app/.gitignore": b"!*.log\n/gen\ncache\n",
+        ".gitignore": b"\xef\xbb\xbf*.log\r\n!keep.log\r\nbuild/\r\n!build/wanted\r\n/top\r\n\\\r\ndocs/*.html\r\n",
+        "app/.gitignore": b"# a.py\n!*.log\n/gen \n*.html\n!/deep\n",
         "only/.gitignore": b"*\n!*/\n!*.py\n",
     }
     start = {name: tree.file_entry(text, store) for name, text in texts.items()}

@@ -114,7 +114,7 @@ def test_a_service_that_stops_starting_is_an_error(space):
 def test_a_check_in_place_finds_the_services_as_the_agent_left_them(space):
     use_engine()
     services = {"cache": {"image": REDIS_IMAGE, "ready": "redis-cli ping"}}
-    verify = f'[ "$({ask_redis("INCR visits")})" = :2 ]'
+    verify = f'[ "$( {ask_redis("INCR visits")})" = :2 ]'
     task = TOUCH | {"image": PYTHON_IMAGE, "services": services, "verify_in": "same", "verify": verify}
     assert space.attempt(task, ask_redis("INCR visits"), flags=["--backend", "docker"])["outcome"] == "pass"
 
