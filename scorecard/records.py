@@ -265,6 +265,7 @@ class Grade:
     note: str | None = None
     tokens: Tokens | None = None
     cost_usd: float | None = None
+    imported: bool = False  # from a grading page or a bundle, so it may be older than those stored before it
 
 
 @dataclass(frozen=True)

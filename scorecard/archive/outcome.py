@@ -22,7 +22,7 @@ def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
             if line.get("type") == "verification":
                 verifications.append(codec.load(Verification, line))
             elif line.get("type") == "grade":
-                grades.append(codec.load(Grade, line))
+                _place(codec.load(Grade, line), grades)
             elif line.get("type") == "failed_judgement":
                 failed.append(codec.load(FailedJudgement, line))
             elif line.get("type") == "review":
@@ -46,6 +46,14 @@ def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
         reason = now.reason
     explanation = _explain(grade, now.outcome)
     return replace(now, outcome=grade.outcome, reason=reason, explanation=explanation, graded_by=grade.grader)
+
+
+def _place(grade: Grade, grades: list[Grade]) -> None:
+    """Put a grade last, or an imported one before those given after it, so that the newest counts."""
+    place = len(grades)
+    while grade.imported and place and grades[place - 1].at > grade.at:
+        place -= 1
+    grades.insert(place, grade)
 
 
 def deciding_grade(attempt: Attempt) -> Grade | None:

@@ -197,6 +197,10 @@ class Archive:
     def _text(self, attempt_id: str, name: str) -> str:
         return (files.read(self.folder / attempt_id / name) or b"").decode("utf-8", "backslashreplace")
 
+    def has_work(self, attempt_id: str) -> bool:
+        """Whether the agent's changes were captured."""
+        return (self.folder / attempt_id / "changes.json").exists()
+
     def work(self, attempt_id: str) -> Work | None:
         """None when the agent's changes were never captured."""
         path = self.folder / attempt_id / "changes.json"
