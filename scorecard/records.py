@@ -370,6 +370,7 @@ class RunSettings(TypedDict, total=False):
     image: str | None
     setup_network: str | None
     allow_network: bool
+    git: bool  # the start is a repository, which it was not for the first release
     origin: str  # tells this user's own runs from those that came from elsewhere
     bundled: bool
     rows: dict[str, str]  # for a run imported from rows, the fingerprint of each
