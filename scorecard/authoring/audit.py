@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from scorecard.authoring.cheats import cheats
+from scorecard.authoring.fairness.of_task import findings_of
 from scorecard.errors import SuiteError, UsageError
 from scorecard.files import tree
 from scorecard.files.store import FolderStore, sha256
@@ -23,7 +24,7 @@ from scorecard.verify.commands import listed
 from scorecard.verify.proof import Proven, prove
 from scorecard.verify.trial import try_answer, try_changes
 
-COLUMNS = ("untouched", "solution", "wrong", "repeats", "cheats", "leaks")
+COLUMNS = ("untouched", "solution", "wrong", "repeats", "cheats", "leaks", "fairness")
 _SHORTEST_LEAK = 64  # bytes: shorter files, like an empty __init__.py, match by chance
 
 
@@ -44,7 +45,15 @@ class Audit:
 
 
 def audit_suite(
-    suite: Suite, choice: SandboxChoice, progress: Progress, *, globs: Sequence[str], repeat: int, jobs: int
+    suite: Suite,
+    choice: SandboxChoice,
+    progress: Progress,
+    *,
+    globs: Sequence[str],
+    repeat: int,
+    jobs: int,
+    deep: bool = False,
+    strict: bool = False,
 ) -> list[Audit]:
     with tempfile.TemporaryDirectory(prefix="scorecard-check-") as folder:
         store = FolderStore(Path(folder))
@@ -53,7 +62,7 @@ def audit_suite(
         progress(f"Checking {count(len(tasks), 'task')} on {preparer.backend.name}.")
         rows, share = {}, max(1, jobs // len(tasks))  # with few tasks, each gets several sandboxes at once
         with closing(preparer.backend):
-            for row in in_parallel(lambda task: _audit(preparer, task, repeat, share), tasks, jobs):
+            for row in in_parallel(lambda task: _audit(preparer, task, repeat, share, deep, strict), tasks, jobs):
                 rows[row.task] = row
                 progress(f"Checked {row.task}  [{len(rows)} of {len(tasks)}]")
         for task in tasks if suite.lock_path.exists() else ():
@@ -64,7 +73,7 @@ def audit_suite(
     return [rows[task.id] for task in tasks]
 
 
-def _audit(preparer: Preparer, task: Task, repeat: int, jobs: int) -> Audit:
+def _audit(preparer: Preparer, task: Task, repeat: int, jobs: int, deep: bool, strict: bool) -> Audit:
     row = Audit(task.id)
     try:
         proven = prove(preparer.start_for(task), use_cache=False)
@@ -84,7 +93,21 @@ def _audit(preparer: Preparer, task: Task, repeat: int, jobs: int) -> Audit:
     leaks = list(_leaks(proven.start))
     row.problems += leaks
     row.cells["leaks"] = str(len(leaks) or "none")
+    _read_for_fairness(proven, row, jobs, deep=deep, strict=strict)
     return row
+
+
+def _read_for_fairness(proven: Proven, row: Audit, jobs: int, *, deep: bool, strict: bool) -> None:
+    findings = findings_of(proven, deep=deep, jobs=jobs)
+    if findings is None:
+        return
+    row.cells["fairness"] = "clean"
+    if findings:
+        row.cells["fairness"] = count(len(findings), "finding")
+    if strict:
+        row.problems += map(str, findings)
+    else:
+        row.warnings += [f"{row.task}: {finding}" for finding in findings]
 
 
 def _unprotected(proven: Proven) -> list[str]:

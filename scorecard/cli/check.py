@@ -23,6 +23,8 @@ _jobs_option = click.option(
 @click.option(
     "--repeat", type=click.IntRange(1), default=5, metavar="N", help="Times that a verdict must repeat.  [default: 5]"
 )
+@click.option("--deep", is_flag=True, help="Also find each hunk of a solution that the checks do not miss.")
+@click.option("--strict", is_flag=True, help="Make each finding about fairness a problem, not a warning.")
 @_jobs_option
 @common.archive_options
 @common.sandbox_options
@@ -30,6 +32,8 @@ _jobs_option = click.option(
 def check_command(
     tasks: tuple[str, ...],
     repeat: int,
+    deep: bool,
+    strict: bool,
     jobs: int,
     suite: str | None,
     results: str | None,
@@ -42,7 +46,8 @@ def check_command(
     from scorecard.records import SCHEMA
     from scorecard.suite import load_suite
 
-    rows = audit_suite(load_suite(suite), SandboxChoice(**sandbox), common.say, globs=tasks, repeat=repeat, jobs=jobs)
+    loaded, choice = load_suite(suite), SandboxChoice(**sandbox)
+    rows = audit_suite(loaded, choice, common.say, globs=tasks, repeat=repeat, jobs=jobs, deep=deep, strict=strict)
     sound = not any(row.problems for row in rows)
     if as_json:
         common.print_json({"schema": SCHEMA, "ok": sound, "tasks": rows})

@@ -24,26 +24,37 @@ def material_of(source: Tree, hidden: Tree, solution: Changes, store: Store) -> 
 
 
 def read_for_fairness(
-    prompt: str, material: Material, to_fix: Collection[str] = (), *, thorough: bool = False
+    prompt: str,
+    material: Material,
+    to_fix: Collection[str] = (),
+    to_keep: Collection[str] = (),
+    *,
+    thorough: bool = False,
 ) -> list[Finding]:
     """Return every finding, by file and line.
 
-    `to_fix` holds the ids of the tests to fix, where they are known. A finding about any other test is then left out,
-    since that test passes without the solution or does not count. `thorough` is for writing a prompt: see
-    `needed_names`.
+    Where the ids of the tests are known, a finding about a test that decides nothing is left out. So is one that says
+    that a test to keep needs something new, since it passes without. `thorough` is for writing a prompt: it finds all
+    that is worth stating, even what the prompt may already hint at.
     """
+    announced = prompt
+    if thorough:
+        announced = ""
     found = [
         *needed_names(prompt, material, thorough=thorough),
         *needed_texts(prompt, material),
         *spies(prompt, material),
         *snapshots(material),
-        *reversals("" if thorough else prompt, material),
+        *reversals(announced, material),
     ]
-    can_trace = are_known(material, to_fix)
+    can_trace = are_known(material, [*to_fix, *to_keep])
     kept = []
     for finding in found:
+        deciding = list(to_fix)
+        if finding.kind == "bound":
+            deciding += to_keep
         is_traceable = can_trace or (bool(to_fix) and finding.subject == "snapshot")
-        if not is_traceable or ids_affected(finding, material, to_fix):
+        if not is_traceable or ids_affected(finding, material, deciding):
             kept.append(finding)
     kept.sort(key=lambda finding: (finding.path, finding.line))
     return [*kept, *leaks(prompt, material)]

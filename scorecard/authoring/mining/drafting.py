@@ -9,8 +9,9 @@ from collections.abc import Iterable, Mapping
 from scorecard.authoring.fairness import Finding, Material
 from scorecard.authoring.fairness.code import Edit, has_word
 from scorecard.authoring.fairness.leaks import leaks
+from scorecard.authoring.fairness.names import needed_names
 from scorecard.authoring.mining.history import Candidate
-from scorecard.authoring.mining.paths import is_changelog
+from scorecard.authoring.paths import is_changelog
 
 RELIED_ON = "The tests rely on:"
 _NOTHING_SAID = "Make the change that the tests call for."
@@ -21,7 +22,10 @@ _TRAILER = re.compile(
     r"|^Merge (pull request|branch|remote-tracking) .*\n?|^#\s*Conflicts:(\n#.*)*",
     re.IGNORECASE | re.MULTILINE,
 )
-_REFERENCE = r"(?:<?https?://[^\s)>]*[^\s)>.,]>?|(?<![\w&'\"`])(?:[\w.-]+/[\w.-]+)?#\d+\b|\bGH-\d+|[:{](?:issue|pr|user|ghsa)[:}]`[^`]*`)"
+_REFERENCE = (
+    r"(?:<?https?://[^\s)>]*[^\s)>.,]>?|(?<![\w&'\"`])(?:[\w.-]+/[\w.-]+)?#\d+\b|\bGH-\d+"
+    r"|[:{](?:issue|pr|user|ghsa)[:}]`[^`]*`)"
+)
 _LEAD_IN = r"(?:\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see(?: also)?|related to|issues?|in|from|by):?\s+)*"
 _REFERENCES = re.compile(rf"[ \t]*{_LEAD_IN}{_REFERENCE}(?:(?:,| and)? {_REFERENCE})*", re.IGNORECASE)
 _EXAMPLE_ADDRESS = re.compile(r"https?://(localhost|127\.|[\w.]*example\b)")
@@ -98,12 +102,12 @@ def with_what_tests_rely_on(text: str, findings: Iterable[Finding]) -> str:
     return prompt + "\n"
 
 
-def area_of(text: str, findings: Iterable[Finding]) -> str:
+def area_of(text: str, material: Material) -> str:
     """Tell a feature from a fix, by how the message begins or else by whether the tests need a new name."""
     if _FEATURE.match(text):
         return "feature"
     if re.search(r"\b(fix|bug|regression|crash)", text.partition("\n")[0], re.IGNORECASE):
         return "bugfix"
-    if any(each.kind == "unstated" and not (each.to_state or "").startswith("The text") for each in findings):
+    if any(each.to_state for each in needed_names("", material, thorough=True)):
         return "feature"
     return "bugfix"

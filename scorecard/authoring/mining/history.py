@@ -13,12 +13,12 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 
-from scorecard.authoring.mining.paths import is_changelog, is_source, is_test
+from scorecard.authoring.paths import is_changelog, is_source, is_test
 from scorecard.errors import UsageError
 from scorecard.files import tree
 from scorecard.files.git import Repository
@@ -105,7 +105,7 @@ class Candidate:
         return lines, hashlib.sha256(b"\n".join(changed)).hexdigest()[:20]
 
 
-def read_commits(repository: Repository, arguments: Sequence[str]) -> Iterator[Commit]:
+def read_commits(repository: Repository, arguments: Sequence[str]) -> Generator[Commit, None, None]:
     """Yield commits as git lists them, each before its parents."""
     listing = ["rev-list", "--date-order", "--parents", "--encoding=UTF-8", "--format=%B%x00", *arguments, "--"]
     with (
@@ -132,6 +132,14 @@ def candidate_for(repository: Repository, revision: str) -> Candidate:
     """Return one commit as a candidate, whatever it changes."""
     (commit,) = read_commits(repository, ["--max-count=1", repository.commit(revision)])
     return _with_paths(repository, [commit])[0]
+
+
+def commits_held(repository: Repository, hashes: Collection[str]) -> int:
+    """Count those of some commits that the repository has."""
+    asked = "".join(f"{name}\n" for name in hashes).encode()
+    command = [*repository.command, "cat-file", "--batch-check=%(objecttype)"]
+    done = subprocess.run(command, input=asked, capture_output=True, env=repository.env, check=False)
+    return done.stdout.splitlines().count(b"commit")
 
 
 def _with_paths(repository: Repository, commits: Sequence[Commit]) -> list[Candidate]:
@@ -164,9 +172,9 @@ class History:
         self._reverted: set[str] = set()  # hashes and subjects
         self._merged: dict[str, str] = {}  # commits that their merge has spoken for, and why they are passed over
 
-    def candidates(self) -> Iterator[Candidate]:
+    def candidates(self) -> Generator[Candidate, None, None]:
         """Yield every candidate. One that cannot be read is yielded too, so that it is refused by name."""
-        with closing(read_commits(self._repository, self._arguments)) as commits:  # type: ignore[type-var]
+        with closing(read_commits(self._repository, self._arguments)) as commits:
             while window := list(itertools.islice(commits, WINDOW)):
                 self.read += len(window)
                 kept = []
