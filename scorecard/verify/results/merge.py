@@ -16,7 +16,7 @@ _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,16}\b|(?<=:)0x0000[0-9a-f]{12}\
 
 def merged(calls: Sequence[RunnerCall], workdir: str) -> dict[str, NamedResult]:
     """Within one call of a runner an id's worst result stands. A later call stands for the ids that it has."""
-    folder = re.compile(rf"(?<![\w./-])(?:file://)?{re.escape(workdir.rstrip('/'))}/")
+    folder = re.compile(rf"(?<![\w./])(?:file://)?{re.escape(workdir.rstrip('/'))}/")
     standing: dict[tuple[str, str | None], NamedResult] = {}
     for call in calls:
         results = [_portable(result, folder) for result in call.results]
@@ -25,6 +25,19 @@ def merged(calls: Sequence[RunnerCall], workdir: str) -> dict[str, NamedResult]:
             standing.pop((file, file), None)  # an earlier call's failure to load it
         standing.update(_worst(results))
     return _told_apart(list(standing.values()))
+
+
+def unfinished_runners(calls: Sequence[RunnerCall]) -> tuple[str, ...]:
+    """The runners that began and never ended, but for a call whose tests a later one ran again, to the end."""
+    ran_to_the_end: set[str] = set()
+    runners = set()
+    for call in reversed(calls):
+        ids = {result.id for result in call.results}
+        if call.finished:
+            ran_to_the_end |= ids
+        elif not ids or not ids <= ran_to_the_end:
+            runners.add(call.runner)
+    return tuple(sorted(runners))
 
 
 def _worst(results: list[NamedResult]) -> dict[tuple[str, str | None], NamedResult]:

@@ -12,8 +12,7 @@ ResultSource = Literal["report", "console", "exit-status"]
 # A test that is marked so and does fail is `skipped`.
 ResultStatus = Literal["passed", "xpassed", "skipped", "failed"]
 # `load` is a failure outside any test: an import, a build, a fixture of a class or file.
-# `generated` is a test whose id comes from the project's source, so that another right answer may name it otherwise.
-ResultKind = Literal["test", "load", "doc", "generated"]
+ResultKind = Literal["test", "load", "doc"]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ is what people read.
 
 import io
 import os
-import re
 from functools import cache
 from pathlib import Path
 from shlex import quote
@@ -16,7 +15,7 @@ from scorecard.files.tar import tar_of
 from scorecard.protocols import Sandbox
 from scorecard.verify.results.console import read_summary
 from scorecard.verify.results.globs import listing_command
-from scorecard.verify.results.merge import merged
+from scorecard.verify.results.merge import merged, unfinished_runners
 from scorecard.verify.results.readers.junit import read_junit
 from scorecard.verify.results.records import CheckResults, ReportFile, ResultSource, RunnerCall, UnreadableReport
 from scorecard.verify.results.table import FAMILIES
@@ -52,7 +51,7 @@ def run_check(
     except UnreadableReport as error:
         return CheckResults(output, "report", summary=summary, problem=f"wrote a test report that {error}")
     tests = merged(calls, sandbox.workdir)
-    unfinished = tuple(dict.fromkeys(call.runner for call in calls if not call.finished))
+    unfinished = unfinished_runners(calls)
     if tests or (calls and (source or junit)):
         return CheckResults(output, "report", tests, summary, unfinished=unfinished)
     if junit:
@@ -101,7 +100,7 @@ def _fetch_calls(sandbox: Sandbox, junit: str | None) -> list[RunnerCall]:
         raise UnreadableReport(f"is larger than {REPORT_BYTES // 1_000_000} MB") from error
 
     calls = []
-    parts = re.split(mark.encode(), sink.getvalue())
+    parts = sink.getvalue().split(mark.encode())
     for heading, data in zip(parts[1::2], parts[2::2], strict=False):
         name, _, path = heading.decode("utf-8", "replace").partition(" ")
         read = _READERS.get(name, read_junit)

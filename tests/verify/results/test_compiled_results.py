@@ -65,6 +65,10 @@ def test_cargo_tells_the_tests_of_a_workspace_apart(project):
     results = started.check(f"echo '{source}' > y/tests/api.rs; cargo test -p y -- --test-threads 1")
     assert (statuses(results), results.unfinished) == ({"y/tests/api.rs::a": "passed"}, ("cargo",))
 
+    source = '#[test] fn leaks() { std::process::Command::new("sleep").arg("600").spawn().unwrap(); }'
+    results = started.check(f"echo '{source}' > y/tests/api.rs; cargo test -p y")
+    assert (statuses(results), results.output.exit_code) == ({"y/tests/api.rs::leaks": "passed"}, 0)
+
     results = started.check("echo 'fn f() { absent() }' > y/tests/api.rs; cargo test -p y")
     assert kinds(results) == {"cargo build": "load"} and "absent" in results.tests["cargo build"].message
 

@@ -97,6 +97,11 @@ def test_an_exit_midway_leaves_the_rest_missing(project):
     assert (results.output.exit_code, results.unfinished) == (0, ("pytest",))
 
 
+def test_asking_pytest_for_help_is_no_run(project):
+    results = project({"test_a.py": GOOD}).check(f"pytest --markers; {PYTEST}")
+    assert (statuses(results), results.unfinished) == ({"test_a.py::test_good": "passed"}, ())
+
+
 def test_a_retry_stands_for_the_tests_that_it_runs(project):
     cold = "import os\ndef test_cold():\n    warm = os.path.exists('warm')\n    open('warm', 'w')\n    assert warm\n"
     results = project({"test_a.py": GOOD + cold}).check(f"{PYTEST} || {PYTEST} --lf")

@@ -16,7 +16,7 @@ _FAILED = re.compile(r"^test (.+?)(?: - should panic)? \.\.\. FAILED$|^---- (.+)
 
 
 def find_cargo(text: str) -> Iterator[Passage]:
-    # A result belongs to the latest opening that announced as many tests.
+    """Find each test program's run. A result belongs to the latest opening that announced as many tests."""
     openings: defaultdict[int, list[re.Match[str]]] = defaultdict(list)
     for line in _LINE.finditer(text):
         if line["planned"]:

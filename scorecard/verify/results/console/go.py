@@ -43,8 +43,13 @@ def _read(match: re.Match[str], section: str) -> Summary:
     if selected_none or match["status"].startswith("?"):
         return Summary(("go",), 0, 0, 0)
     results = _RESULT.findall(section)
-    failed = (_innermost(results, "FAIL", among="FAIL") or (match["name"],)) if match["status"] == "FAIL" else ()
-    passed = _innermost(results, "PASS") if results or failed else (match["name"],)
+    package = (match["name"],)
+    passed = _innermost(results, "PASS")
+    failed: tuple[str, ...] = ()
+    if match["status"] == "FAIL":
+        failed = _innermost(results, "FAIL", among="FAIL") or package
+    elif not results:
+        passed = package
     return Summary(("go",), len(passed), len(failed), len(_innermost(results, "SKIP")), failed, passed)
 
 

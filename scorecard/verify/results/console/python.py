@@ -53,6 +53,7 @@ _UNITTEST_FAILED = re.compile(r"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): (\w+) \(([\w
 
 
 def find_pytest(text: str) -> Iterator[Passage]:
+    """Find each run of pytest, however quiet."""
     sessions: list[re.Match[str]] = []  # a stack, because a test may run pytest itself
     quiet: list[re.Match[str]] = []  # -q prints no header, and -qq no summary either
     saw_failure = False

@@ -7,15 +7,19 @@
 
 export SCORECARD_HOOKS="$sc_hooks" SCORECARD_REPORTS="$sc_hooks/reports" SCORECARD_TASK_FOLDER="$PWD"
 
-# FAMILY PROGRAM...: puts shim.sh in front of each program that is installed, to run FAMILY/call.sh in its place.
+# FAMILY PROGRAM...: puts a script in front of each program that is installed, which goes on to shim.sh. It runs under
+# bash if this shell is bash, since dash drops variables with names such as `npm_config_a-b`.
 sc_shim() {
-  sc_family=$1 && shift
+  sc_family=$1 sc_folder=$sc_hooks/bin/$1 sc_shimmed='' && shift
   for sc_program; do
-    command -v "$sc_program" >/dev/null || continue
-    [ -d "$sc_hooks/bin/$sc_family" ] || mkdir -p "$sc_hooks/bin/$sc_family"
-    ln -s ../../shim.sh "$sc_hooks/bin/$sc_family/$sc_program" || continue
-    case $PATH in "$sc_hooks/bin/$sc_family:"*) ;; *) PATH=$sc_hooks/bin/$sc_family:$PATH ;; esac
+    sc_real=$(command -v "$sc_program") || continue
+    case $sc_real$sc_hooks in *\'* | [!/]*) continue ;; esac
+    [ -n "$sc_shimmed" ] || mkdir -p "$sc_folder" || return
+    sc_shimmed=yes
+    printf '%s\n' "#!${BASH:-/bin/sh}" "sc_hooks='$sc_hooks' sc_family=$sc_family sc_real='$sc_real'" \
+      ". '$sc_hooks/shim.sh'" >"$sc_folder/$sc_program"
   done
+  [ -z "$sc_shimmed" ] || { chmod +x "$sc_folder"/* && PATH=$sc_folder:$PATH; }
 }
 [ -x "$sc_hooks/shim.sh" ] || sc_shim() { :; } # a folder from which nothing may be run
 

@@ -1,9 +1,9 @@
 #!/bin/sh
 # Stands in for a program on the PATH. It finds the real one, and lets its family's call.sh run it.
-# shellcheck disable=SC2154,SC1090
+# shellcheck disable=SC2154,SC1090,SC2034
 
-sc_folder=${0%/*} sc_name=${0##*/}
-sc_hooks=${sc_folder%/bin/*} sc_family=${sc_folder##*/}
+sc_folder=$sc_hooks/bin/$sc_family sc_name=${sc_real##*/}
+case :$PATH: in *":$sc_folder:"*) ;; *) exec "$sc_real" "$@" ;; esac # called by its path, as from `which`
 
 # The program and its children see the PATH without us, or a version manager's own shim could call us back for ever.
 sc_rest=$PATH: sc_path=''
@@ -24,10 +24,13 @@ sc_begin_report() {
   sc_report=$SCORECARD_REPORTS/$sc_family.$sc_number
 }
 
-# Calls sc_run_kept, adds its output to the report, shows it through sc_show, and exits as the program did.
-sc_keep_output() {
+# Runs a program at the head of a pipe, whose status sc_exit then ends with.
+sc_run() {
   unset SCORECARD_REPORTS
-  { sc_run_kept "$@"; echo $? >"$sc_hooks/status.$$"; } | tee -a "$sc_report" | sc_show
+  "$@"
+  echo $? >"$sc_hooks/status.$$"
+}
+sc_exit() {
   read -r sc_status <"$sc_hooks/status.$$"
   exit "${sc_status:-1}"
 }

@@ -3,7 +3,7 @@
 # on one stream and its tests on the other, so this is done only where the two go to one place.
 
 # shellcheck disable=SC3013 # dash and BusyBox have -ef
-[ /dev/fd/1 -ef /dev/fd/2 ] && command -v tee >/dev/null || return 0
+[ /dev/fd/1 -ef /dev/fd/2 ] && command -v sed >/dev/null || return 0
 sc_command=''
 for sc_word; do
   case $sc_command:$sc_word in
@@ -32,6 +32,10 @@ for sc_word; do
   *) set -- "$@" "$sc_word" ;;
   esac
 done
-sc_run_kept() { cargo "$@" 2>&1; }
-sc_show() { LC_ALL=C grep -av '^{"reason":"'; }
-sc_keep_output "$@"
+
+# The copy ends at a mark, since a server that a test left running would hold the pipe open for ever.
+sc_mark="end of cargo $$" sc_by_line=''
+! command -v stdbuf >/dev/null || sc_by_line='stdbuf -oL'
+{ sc_run cargo "$@" 2>&1; printf '\n%s\n' "$sc_mark"; } |
+  LC_ALL=C $sc_by_line sed -n -e "/^$sc_mark\$/q" -e "w $sc_report" -e '/^{"reason":"/!p'
+sc_exit

@@ -4,17 +4,17 @@
 [ "${1:-}" = test ] && command -v awk >/dev/null && command -v tee >/dev/null || return 0
 sc_style=brief
 for sc_word in "$@" ${GOFLAGS:-}; do
-  case ${sc_word#-} in
-  args | -args) break ;;
-  json | -json | json=true) sc_style=json ;;
-  v | -v | v=true | test.v) [ $sc_style = json ] || sc_style=verbose ;;
-  c | C | C=* | n | h | help | -help | json=* | list | list=* | bench | bench=* | fuzz | fuzz=*) return 0 ;;
+  case $sc_word in --*) sc_word=${sc_word#-} ;; esac
+  case $sc_word in
+  -args) break ;;
+  -json | -json=true) sc_style=json ;;
+  -v | -v=true | -test.v) [ "$sc_style" = json ] || sc_style=verbose ;;
+  -[cCnh] | -C=* | -help | -json=* | -list | -list=* | -bench | -bench=* | -fuzz | -fuzz=*) return 0 ;;
   esac
 done
 sc_begin_report || return 0
 
 shift
 find "$PWD" -name '*_test.go' -exec grep -HE '^func (Test|Example|Fuzz)' {} + >>"$sc_report" 2>/dev/null
-sc_run_kept() { go test -json "$@"; }
-sc_show() { awk -v style="$sc_style" -f "$sc_hooks/go/console.awk"; }
-sc_keep_output "$@"
+sc_run go test -json "$@" | tee -a "$sc_report" | awk -v style="$sc_style" -f "$sc_hooks/go/console.awk"
+sc_exit

@@ -29,6 +29,7 @@ function show(package, failed,    line, key) {
     delete owner[key]
   }
   lines[package] = 0
+  fflush()
 }
 
 style == "json" || !/^[{]"(Time|ImportPath|Action)":/ { print; next }
@@ -45,5 +46,5 @@ test == "" && (action == "pass" || action == "skip" || action == "fail") { show(
 action == "fail" { any_failed = 1 }
 END {
   for (package in lines) show(package, 1)
-  if (any_failed) print "FAIL"
+  if (any_failed && style != "json") print "FAIL"
 }

@@ -16,7 +16,7 @@ function follow(runner) {
   runner.on('pass', record('passed'));
   runner.on('fail', record('failed'));
   runner.on('pending', record('skipped'));
-  runner.once('end', guarded(report.end));
+  runner.prependOnceListener('end', guarded(report.end));
 }
 
 module.exports = function listenTo(emitter) {

@@ -31,7 +31,7 @@ def hook(module: Any) -> None:
 class _PytestReporter:
     def __init__(self) -> None:
         self._passing: set[str] = set()
-        self._finished = False
+        self._finished = True  # `--help` and the like begin no session
 
     def pytest_configure(self, config: Any) -> None:
         self._root = str(getattr(config, "rootpath", None) or config.rootdir)
@@ -39,6 +39,9 @@ class _PytestReporter:
         config.add_cleanup(lambda: self._events.close(self._finished))
         # Or one file that cannot be imported would hide the results of all the others. The run fails either way.
         config.option.continue_on_collection_errors = True
+
+    def pytest_sessionstart(self) -> None:
+        self._finished = False
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
@@ -60,7 +63,7 @@ class _PytestReporter:
     def _write(self, report: Any, status: str, kind: str = "") -> None:
         path, separator, name = report.nodeid.partition("::")
         file = in_task(os.path.normpath(os.path.join(self._root, path)))
-        self._events.result(file + separator + name, status, _message(report), file, kind or _kind(report, name))
+        self._events.result(file + separator + name, status, _message(report), file, kind or _kind(report))
 
 
 def _is_unexpected_pass(report: Any) -> bool:
@@ -69,7 +72,7 @@ def _is_unexpected_pass(report: Any) -> bool:
     return str(report.longrepr) in ("Unexpected success", "Failed: Unexpected success")  # unittest's expectedFailure
 
 
-def _kind(report: Any, name: str) -> str:
+def _kind(report: Any) -> str:
     if str(report.location[2]).startswith("[doctest]"):
         return "doc"
     return "test"
