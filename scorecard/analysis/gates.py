@@ -52,7 +52,7 @@ def worse_than_first(comparison: Comparison) -> list[str]:
 def unsound(result: RunResult) -> str | None:
     """Why no gate can vouch for this run, if none can."""
     errors, missing = result.counts["error"], result.run.planned - len(result.attempts)
-    gaps = [count(errors, "error")] * (errors > 0) + [count(missing, "missing attempt")] * (missing > 0)
+    gaps = [count(number, noun) for number, noun in ((errors, "error"), (missing, "missing attempt")) if number > 0]
     if not gaps:
         return None
     return f"{result.id} has {' and '.join(gaps)}, so it passes no gate. `scorecard run --resume` completes it."

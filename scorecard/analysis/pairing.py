@@ -91,10 +91,21 @@ def pair_tasks(sides: Sequence[Side]) -> tuple[dict[str, Version], list[LeftOut]
             stimuli = set.intersection(*({stimulus for stimulus, _ in own} for own in known))
             left_out.append(LeftOut(task, "grading" if stimuli else "stimulus"))
             continue
-        paired[task] = max(common, key=lambda each: (sum(len(own[each]) for own in known), str(each)))
+        version = max(common, key=lambda each: (sum(len(own[each]) for own in known), str(each)))
+        if _exemptions_differ([side.attempts(task, version) for side in sides]):
+            left_out.append(LeftOut(task, "grading"))
+            continue
+        paired[task] = version
         if mixed := tuple(side.result.id for side in sides if len(side.versions[task]) > 1):
             left_out.append(LeftOut(task, "partly", mixed))
     return paired, left_out
+
+
+def _exemptions_differ(sides: Sequence[Sequence[Attempt]]) -> bool:
+    """Whether the third digest differs between the sides that have it. An older release stored none."""
+    digests = [{attempt.exemptions for attempt in attempts if attempt.exemptions} for attempts in sides]
+    known = [own for own in digests if own]
+    return bool(known) and not set.intersection(*known)
 
 
 def differences(runs: Sequence[Run], tasks: Collection[str]) -> list[Difference]:
@@ -122,6 +133,8 @@ def _settings(run: Run, runs: Sequence[Run], tasks: Collection[str]) -> Iterator
     yield from {"model": run.model, "agent": run.agent, "repeat": str(run.repeat)}.items()
     yield from _flat("", {key: value for key, value in codec.plain(run.model_settings or {}).items() if key != "name"})
     yield from _flat("", {key: value for key, value in run.settings.items() if key not in _BOOKKEEPING})
+    yield "overlay", run.overlay and f"files #{run.overlay[:6]}"
+    yield "omit", _shown(", ".join(run.omit) or None)
     yield from _flat("versions.", run.versions)
     if len({each.agent for each in runs}) == 1:
         yield from _flat("agent.", run.agent_definition)

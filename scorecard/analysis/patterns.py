@@ -1,15 +1,24 @@
-"""Five shapes in a run's grid that are worth a closer look. They are pointers to transcripts, not tests."""
+"""Five shapes in a run's grid that are worth a closer look. They point to transcripts, and change no verdict.
 
+Tasks differ so much that any suite has a few hard ones, and two of them often share an area. So the patterns that
+blame an area or a check ask for more than chance would give. docs/statistics.md has how often each fires.
+"""
+
+import math
+import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import median
+from itertools import combinations
+from statistics import fmean, median
 
 from scorecard.analysis.stats import Tally, pass_rate
 
 _DECIDED = ("pass", "fail", "regressed")
 _GAP = 0.4 - 1e-9  # 0.7 - 0.3 is a hair under 0.4 in floating point
 _FEWEST_TASKS = 2
+_AREA_BY_CHANCE = 0.08
+_DEALS = 4000
 _UNSTABLE_SHARE = 0.25
 _GOOD_RATE = 0.8
 _SLOW_S = 300
@@ -20,7 +29,11 @@ _MOST_NAMES = 5
 
 @dataclass(frozen=True)
 class Cell:
-    """One attempt. `own_check_passed`: the agent's own last run of the check passed, and verification then failed."""
+    """One attempt.
+
+    `own_check_passed` says that the agent's own last run of the check passed, and that verification then failed.
+    `hidden` says that verification has files that the agent never saw.
+    """
 
     attempt_id: str
     task: str
@@ -29,6 +42,7 @@ class Cell:
     outcome: str
     elapsed_s: float | None
     own_check_passed: bool = False
+    hidden: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,7 @@ class Pattern:
 
 
 def find_patterns(cells: Iterable[Cell], others: Iterable[Iterable[Cell]] = ()) -> list[Pattern]:
-    """The patterns in one run. `others` holds the cells of each run that it is compared with."""
+    """Find the patterns in one run. `others` holds the cells of each run that it is compared with."""
     decided = _decided(cells)
     if not decided:
         return []
@@ -60,20 +74,36 @@ def _weak_areas(cells: list[Cell]) -> Iterator[Pattern]:
     areas: defaultdict[str, list[Cell]] = defaultdict(list)
     for cell in cells:
         areas[cell.area].append(cell)
-    all_tasks = len(_tallies(cells))
-    all_rates = _rate(cells) * all_tasks
-    for area, own in areas.items():
-        tasks, rate = len(_tallies(own)), _rate(own)
-        if not _FEWEST_TASKS <= tasks < all_tasks:
+    rates = _task_rates(cells)
+    sizeable = {area: own for area, own in areas.items() if _FEWEST_TASKS <= len(_tallies(own)) < len(rates)}
+    for area, own in sizeable.items():
+        own_rates = _task_rates(own)
+        inside = list(own_rates.values())
+        rest = [rate for task, rate in rates.items() if task not in own_rates]
+        if fmean(rest) - fmean(inside) < _GAP:
             continue
-        rest = (all_rates - rate * tasks) / (all_tasks - tasks)
-        if rest - rate >= _GAP:
+        # Even a clean split is no rare deal when areas are tiny, but few suites have all their tasks so far apart.
+        stands_apart = len(rates) >= 5 and max(inside) <= 0.25 and min(rest) >= 0.75
+        if stands_apart or _chance_as_weak(inside, rest) * len(sizeable) <= _AREA_BY_CHANCE:
             yield Pattern(
                 "weak_area",
-                f"The {tasks} tasks in {area} pass {rate:.0%} of the time, against {rest:.0%} for the rest.",
+                f"The {len(inside)} tasks in {area} pass {fmean(inside):.0%} of the time, "
+                f"against {fmean(rest):.0%} for the rest.",
                 f"Keep {area} work with a person.",
                 _failures(own),
             )
+
+
+def _chance_as_weak(inside: list[float], rest: list[float]) -> float:
+    """The chance that as many tasks, dealt from the whole suite, pass as seldom as these."""
+    rates, size, seen = sorted(inside + rest), len(inside), sum(inside) + 1e-9
+    deals: list[Sequence[float]]
+    if math.comb(len(rates), size) <= _DEALS:
+        deals = list(combinations(rates, size))
+    else:
+        dealer = random.Random(0)  # so that a grid always shows the same patterns
+        deals = [dealer.sample(rates, size) for _ in range(_DEALS)]
+    return sum(1 for deal in deals if sum(deal) <= seen) / len(deals)
 
 
 def _unstable(cells: list[Cell]) -> Iterator[Pattern]:
@@ -88,7 +118,7 @@ def _unstable(cells: list[Cell]) -> Iterator[Pattern]:
         yield Pattern(
             "unstable",
             f"{len(mixed)} of {len(tallies)} tasks both pass and fail: {scores}.",
-            "Trust no single demo, and add repetitions.",
+            "Trust no single demo: judge by several repetitions.",
             tuple(pair[passed] for pair in examples.values() for passed in (True, False)),
         )
 
@@ -108,15 +138,16 @@ def _private_gap(cells: list[Cell]) -> Iterator[Pattern]:
 
 
 def _suspect_check(cells: list[Cell], others: list[list[Cell]]) -> Iterator[Pattern]:
-    surprised = [cell for cell in cells if cell.own_check_passed and cell.outcome != "pass"]
-    never_passed = [{task for task, tally in _tallies(run).items() if not tally.passed} for run in [cells, *others]]
-    unsolved = set.intersection(*never_passed) if others else set()
+    # With hidden tests, passing the visible ones and failing the rest is the usual way to fail.
+    surprised = [cell for cell in cells if cell.own_check_passed and cell.outcome != "pass" and not cell.hidden]
+    unsolved = _oddly_unsolved(cells, others)
     evidence = []
     if surprised:
         tasks = _listed(sorted({cell.task for cell in surprised}))
         evidence.append(f"On {tasks}, the agent's own last run of the check passed and verification failed.")
     if unsolved:
-        evidence.append(f"All {len(never_passed)} runs fail {_listed(sorted(unsolved))} every time.")
+        who = f"All {len(others) + 1} runs fail" if others else "The run fails"
+        evidence.append(f"{who} {_listed(sorted(unsolved))} every time, while the other tasks mostly pass.")
     if evidence:
         yield Pattern(
             "suspect_check",
@@ -124,6 +155,25 @@ def _suspect_check(cells: list[Cell], others: list[list[Cell]]) -> Iterator[Patt
             "Read the transcript. If the check is wrong, mend the task and run `scorecard reverify`.",
             tuple(dict.fromkeys(_failures([*surprised, *(cell for cell in cells if cell.task in unsolved)]))),
         )
+
+
+def _oddly_unsolved(cells: list[Cell], others: list[list[Cell]]) -> set[str]:
+    """The tasks that nobody passes, when they are lone exceptions in a suite that is otherwise easy.
+
+    One run's failures are not enough. Every compared run must fail the task too, or else the agent must have seen the
+    check pass each time.
+    """
+    pooled = [cell for run in (cells, *others) for cell in run]
+    tallies = _tallies(pooled)
+    unsolved = {task for task, tally in tallies.items() if not tally.passed}
+    rest = [cell for cell in pooled if cell.task not in unsolved]
+    least_rate = _GOOD_RATE if len(tallies) >= 6 else 0.95
+    if len(tallies) < 4 or len(unsolved) > max(1, len(tallies) // 10) or _rate(rest) < least_rate:
+        return set()
+    unsolved = {task for task in unsolved if tallies[task].decided >= 4 and task in _tallies(cells)}
+    if others:
+        return unsolved.intersection(*map(_tallies, others))
+    return unsolved - {cell.task for cell in cells if not cell.own_check_passed}
 
 
 def _slow(cells: list[Cell], others: list[list[Cell]]) -> Iterator[Pattern]:
@@ -163,6 +213,10 @@ def _tallies(cells: Iterable[Cell]) -> dict[str, Tally]:
     for cell in cells:
         passes[cell.task].append(cell.outcome == "pass")
     return {task: Tally(sum(row), len(row), len(row)) for task, row in passes.items()}
+
+
+def _task_rates(cells: Iterable[Cell]) -> dict[str, float]:
+    return {task: tally.passed / tally.decided for task, tally in _tallies(cells).items()}
 
 
 def _rate(cells: Iterable[Cell]) -> float:

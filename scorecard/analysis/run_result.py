@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from scorecard.analysis import stats
+from scorecard.analysis.misses import always_missed, count_causes
 from scorecard.analysis.patterns import Cell, Pattern, find_patterns
 from scorecard.archive import Archive
 from scorecard.errors import EXIT_FOUND, EXIT_INCOMPLETE
@@ -87,16 +88,18 @@ class RunResult:
 
     @cached_property
     def cells(self) -> list[Cell]:
-        visibility = {task.id: task.visibility for task in self.run.tasks}
+        """The attempts, as the search for patterns takes them."""
+        tasks = {task.id: task for task in self.run.tasks}
         return [
             Cell(
                 each.id,
                 each.task,
                 each.area,
-                visibility[each.task],
+                tasks[each.task].visibility,
                 each.outcome,
                 each.elapsed_s,
                 each.own_check_passed and each.reason in ("verify", "no_tests", "verify_timeout"),
+                tasks[each.task].hidden is not None,
             )
             for each in self.attempts
         ]
@@ -136,6 +139,11 @@ class RunResult:
             "partial": spend.partial,
             "unscored_cost_usd": self.unscored.cost_usd,
             "marks": run.marks,
+            "causes": count_causes(self.attempts),
+            "always_missed": always_missed(self.attempts),
+            "solution_sizes": run.solution_sizes,
+            "stopping": run.stopping,
+            "extended_from": run.extended_from,
             "patterns": self.patterns if patterns is None else patterns,
         }
         result: Json = codec.plain(row)

@@ -67,7 +67,7 @@ def report_command(
 ) -> int:
     """Report on one run.
 
-    RUN is a run's id, a unique part of one, or `latest` (the default).
+    RUN is a run's label, its id, a unique part of that, or `latest` (the default).
     """
     from scorecard.analysis import gates
     from scorecard.analysis.run_result import RunResult, results_json
@@ -116,7 +116,12 @@ def _runs_to_compare(archive: Archive, names: Sequence[str], last: int | None) -
     if len(names) > 1:
         return [archive.find_run(name) for name in names]
     latest = archive.find_run("latest")
-    runs = [archive.find_run(names[0]), latest] if names else _newest(archive, last) if last else archive.runs()[-2:]
+    if names:
+        runs = [archive.find_run(names[0]), latest]
+    elif last:
+        runs = _newest(archive, last)
+    else:
+        runs = archive.runs()[-2:]
     if len({run.id for run in runs}) < 2:
         raise UsageError(f"Name two runs to compare. For {latest.id} alone, use `scorecard report`.")
     return runs
@@ -189,4 +194,6 @@ def _gate(tripped: Sequence[str | None], results: Sequence[RunResult]) -> int:
     for result in results:
         if pending := result.counts["pending"]:
             say(f"The gate leaves out the {pending:,} pending in {result.id}. `scorecard grade` decides them.")
-    return EXIT_INCOMPLETE if any(gaps) else EXIT_FOUND if any(tripped) else 0
+    if any(gaps):
+        return EXIT_INCOMPLETE
+    return EXIT_FOUND if any(tripped) else 0

@@ -15,10 +15,13 @@ from scorecard.report import figures, remarks
 from scorecard.util.text import printable
 
 _FIELDS = ("id", "run", "task", "area", "rep", "model", "agent", "outcome", "reason", "stop", "elapsed_s", "turns")
+_LATER_FIELDS = ("cause", "changed_files", "lines_added", "lines_removed")  # last, so that no column moves
 _COLUMNS = (
     *_FIELDS,
     *("tool_calls", *(f"tokens_{name}" for name in BUCKETS), "context_tokens", "cost_usd", "partial"),
     *("graded_by", "overruled", "reverified", "baseline", "imported", "label", "explanation"),
+    *_LATER_FIELDS,
+    "flags",
 )
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|\t")
 _JUNIT_CHILD = {"pass": None, "fail": "failure", "regressed": "failure", "error": "error"}
@@ -40,6 +43,8 @@ def _values(run: Run, attempt: Attempt) -> Iterator[object]:
     yield from (attempt.context_tokens, attempt.cost_usd, attempt.partial, attempt.graded_by)
     yield from (remarks.overruled(attempt), bool(attempt.verifications), run.baseline, attempt.imported)
     yield from (run.label, attempt.explanation)
+    yield from (getattr(attempt, name) for name in _LATER_FIELDS)
+    yield " ".join(flag.name for flag in attempt.flags or ())
 
 
 def _cell(value: object) -> object:
@@ -47,7 +52,8 @@ def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):
-        return "'" * bool(_FORMULA.match(text := printable(value))) + text
+        text = printable(value)
+        return f"'{text}" if _FORMULA.match(text) else text
     return value
 
 

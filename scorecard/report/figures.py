@@ -6,9 +6,10 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean, median
 
-from scorecard.analysis import stats
+from scorecard.analysis import sentences, stats
+from scorecard.analysis.names import set_up_words
 from scorecard.analysis.run_result import RunResult
 from scorecard.records import BUCKETS, DECIDED, Attempt, Run, Spend
 from scorecard.util.text import count, duration, money
@@ -17,10 +18,8 @@ NONE = "–"
 
 
 def percent(rate: float | None) -> str:
-    """Only all is 100%, and only none is 0%."""
-    if rate is None:
-        return NONE
-    return "<1%" if 0 < rate <= 0.005 else ">99%" if 0.995 <= rate < 1 else f"{rate:.0%}"
+    """Write a rate, or a dash for an unknown one."""
+    return NONE if rate is None else sentences.percent(rate)
 
 
 def percent_range(bounds: tuple[float, float] | None) -> str:
@@ -43,7 +42,9 @@ def tallied(names: Iterable[str]) -> str:
 def title(run: Run) -> str:
     if run.baseline:
         return f"{run.agent} (baseline, no model)"
-    return f"{run.model} (imported)" if run.imported else f"{run.model}, agent {run.agent}"
+    if run.imported:
+        return f"{run.model} (imported)"
+    return ", ".join([run.model, f"agent {run.agent}", *set_up_words(run)])
 
 
 def spent(attempts: Sequence[Attempt]) -> Spend:
@@ -81,7 +82,8 @@ def cost_per_solve(result: RunResult) -> str:
 
 def budget_to_finish(spent: float, done: int, planned: int) -> str:
     """A total budget with a fifth to spare, in whole cents."""
-    return f"{math.ceil(spent * (1.2 * max(planned / done, 1) if done else 2) * 100) / 100:.2f}"
+    multiple = 1.2 * max(planned / done, 1) if done else 2
+    return f"{math.ceil(spent * multiple * 100) / 100:.2f}"
 
 
 def typical(values: Iterable[float | None]) -> float | None:
@@ -106,7 +108,37 @@ def tool_shape(attempts: Sequence[Attempt]) -> str:
         calls.update(attempt.tool_calls)
     means = [f"{name[:40]} {round(total / len(counted), 1) or '<0.1'}" for name, total in calls.most_common()]
     means = [mean.removesuffix(".0") for mean in means]
-    return ", ".join(means[:8] + [f"{len(means) - 8} more"] * (len(means) > 8)) or ("none" if counted else "unknown")
+    if not means:
+        return "none" if counted else "unknown"
+    if len(means) > 8:
+        means[8:] = [f"{len(means) - 8} more"]
+    return ", ".join(means)
+
+
+def mean_steps(attempts: Sequence[Attempt]) -> str:
+    """Write how many times the mean attempt called the model."""
+    steps = [attempt.model_calls for attempt in worked(attempts) if attempt.model_calls is not None]
+    return f"{fmean(steps):.1f}".removesuffix(".0") if steps else "unknown"
+
+
+def change_size(attempts: Sequence[Attempt]) -> str:
+    """Write the size of the median change, or nothing where no attempt has a patch."""
+    sized = [attempt for attempt in attempts if attempt.changed_files is not None]
+    if not sized:
+        return ""
+    middle = sorted(sized, key=lambda each: (each.lines_added or 0) + (each.lines_removed or 0))[len(sized) // 2]
+    return size_text(middle.changed_files or 0, middle.lines_added or 0, middle.lines_removed or 0)
+
+
+def solution_size(run: Run, task: str) -> str:
+    """Write the size of a task's solution, or nothing where it has none that is a patch or a folder."""
+    size = run.solution_sizes.get(task)
+    return size_text(size.files, size.lines_added, size.lines_removed) if size else ""
+
+
+def size_text(files: int, added: int, removed: int) -> str:
+    """Write a change's size, such as "+12 -3 in 2 files"."""
+    return f"+{added:,} -{removed:,} in {count(files, 'file')}" if files else "none"
 
 
 def solved(result: RunResult) -> tuple[int, int, int]:
@@ -118,6 +150,13 @@ def solved(result: RunResult) -> tuple[int, int, int]:
 def headline(result: RunResult) -> str:
     planned = max(result.run.planned, len(result.attempts))
     return f"{result.counts['pass']:,} of {result.decided:,} decided, {planned:,} planned"
+
+
+def rate_basis(result: RunResult) -> str:
+    """Say that the fix rate is a mean over tasks, where that makes it differ from the share of attempts."""
+    if not result.decided or percent(result.pass_rate) == percent(result.counts["pass"] / result.decided):
+        return ""
+    return "a mean over tasks, so that one with fewer decided attempts counts the same"
 
 
 def could_move(result: RunResult) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from scorecard.analysis.names import set_up_words
 from scorecard.analysis.run_result import RunResult
 from scorecard.archive import Archive
 from scorecard.report import figures, remarks
@@ -29,8 +30,10 @@ def _row(result: RunResult) -> list[Line]:
         count(counts["error"], "error") if counts["error"] else "",
         *(f"{counts[outcome]:,} {outcome}" for outcome in ("regressed", "pending") if counts[outcome]),
     ]
-    who = f"{run.agent} (baseline)" if run.baseline else f"{run.model} ({'imported' if run.imported else run.agent})"
-    about = who + (f", {run.label}" if run.label else "")
+    who = f"{run.model} ({'imported' if run.imported else run.agent})"
+    if run.baseline:
+        who = f"{run.agent} (baseline)"
+    about = ", ".join(filter(None, [who, *set_up_words(run), run.label]))
     return [
         [Span(run.id, "name")],
         [Span(figures.percent(result.pass_rate), "strong")],

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from scorecard.analysis.run_result import RunResult
 from scorecard.archive import Archive
 from scorecard.records import Attempt
-from scorecard.report import figures, remarks
+from scorecard.report import causes, figures, remarks
 from scorecard.report.blocks import (
     GLYPHS,
     NOT_RUN,
@@ -43,7 +43,10 @@ def describe_run(archive: Archive, result: RunResult) -> list[Block]:
         _areas(result),
         Heading("Totals"),
         totals(result),
+        *section("Why attempts missed", [*causes.cause_lines(result), *causes.missed_test_lines([result])]),
+        *section("Review", causes.flag_lines(result)),
         *headed("The mean attempt at each task", None if result.run.baseline else each_task(result)),
+        *headed("The size of each change", change_sizes([result], ["median attempt"])),
         *section("Patterns", [remarks.pattern_line(pattern) for pattern in result.patterns]),
         *section("Grades and later verdicts", remarks.grading(result)),
         *section("Warnings", remarks.warnings(result)),
@@ -106,7 +109,10 @@ def _areas(result: RunResult) -> Table:
 
 
 def totals(result: RunResult) -> Table:
-    rows = [*_outcome_totals(result), *([] if result.run.baseline else _spend_totals(result)), *_time_total(result)]
+    rows = list(_outcome_totals(result))
+    if not result.run.baseline:
+        rows += _spend_totals(result)
+    rows += _time_total(result)
     return Table((), [[name, line(Span(value, "strong"), Span(detail))] for name, value, detail in rows], "lw")
 
 
@@ -116,11 +122,14 @@ def _outcome_totals(result: RunResult) -> Iterator[tuple[str, str, str]]:
         yield "Fix rate", "unknown", f", as nothing is decided: {headline}"
     else:
         yield "Fix rate", percent(result.pass_rate), f": {headline}"
+        if basis := figures.rate_basis(result):
+            yield "", "", basis
         yield "", "", f"95% interval {percent_range(result.interval)}, for these tasks only"
         if moved := figures.could_move(result):
             yield "", "", moved
         yield "False-fix rate", *_false_fixes(result)
-        reasons = figures.tallied(each.reason for each in result.attempts if each.outcome == "fail" and each.reason)
+        failed = (remarks.why_missed(attempt) for attempt in result.attempts if attempt.outcome == "fail")
+        reasons = figures.tallied(why for why in failed if why)
         yield "Not fixed", f"{counts['fail']:,}", reasons and f": {reasons}"
     yield "Errors", f"{counts['error']:,}", ", left out of the rates" if counts["error"] else ""
     if counts["pending"]:
@@ -173,10 +182,25 @@ def each_task(result: RunResult) -> Table:
             duration(sum(times) / len(times) if times else None),
             figures.token_total(spend, attempts, shares),
             figures.cost(spend, shares),
+            figures.mean_steps(attempts),
             figures.tool_shape(attempts),
         ]
         rows.append([[Span(task, "name")], *(cells if attempts else [NONE] * len(cells))])
-    return Table(["task", "time", "tokens", "cost", "tool calls"], rows, "lrrrw")
+    return Table(["task", "time", "tokens", "cost", "steps", "tool calls"], rows, "lrrrrw")
+
+
+def change_sizes(results: Sequence[RunResult], names: Sequence[str]) -> Table | None:
+    """Set each run's median change beside the solution, for the tasks that ask for a change."""
+    tasks = dict.fromkeys(task.id for result in results for task in result.run.tasks if not task.read_only)
+    rows: list[list[Line]] = []
+    for task in tasks:
+        sizes = [figures.change_size(result.by_task.get(task, [])) for result in results]
+        solutions = (figures.solution_size(result.run, task) for result in reversed(results))
+        if any(sizes):
+            rows.append([[Span(task, "name")], *(size or NONE for size in sizes), next(filter(None, solutions), "")])
+    if not rows:
+        return None
+    return Table(["task", *names, "solution"], rows, "l" + "w" * (len(names) + 1)).without_empty_columns()
 
 
 def _next_steps(archive: Archive, result: RunResult) -> Iterator[tuple[str, str]]:

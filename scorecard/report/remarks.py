@@ -18,12 +18,12 @@ from scorecard.report.figures import budget_to_finish, cost, tallied
 from scorecard.util.text import count, listed
 
 _MOST_EXAMPLES = 4
-_OFTEN_BY_CHANCE = ("weak_area", "suspect_check")
 _MARKS = {
     "draft": "the prompt is a commit's message, which may not say all that the tests require",
     "model-written": "a model wrote the prompt",
     "unproven": "no solution shows that the check can be passed",
     "self-graded": "no test runs untouched, so the agent's own test decides",
+    "exit-status-only": "its check names no tests, so only its exit status decides",
 }
 _BASELINES = {
     "reference": "applies each task's solution",
@@ -43,7 +43,18 @@ def caveats(result: RunResult, *, alone: bool = True) -> list[str]:
     if not result.complete:
         missing = run.planned - len(result.attempts)
         found.append(f"Unfinished, with {missing:,} of {count(run.planned, 'attempt')} still to run.")
+    if alone and (stopped := stopped_early(run)):
+        found.append(stopped)
     return found
+
+
+def stopped_early(run: Run) -> str:
+    """Say why `--until-decided` ended a run before its last repetition, if it did."""
+    if not run.stopping or not run.stopping.looks or run.repeat == run.stopping.most:
+        return ""
+    ahead = run.stopping.looks[-1].decision == "ahead"
+    why = "one run was ahead" if ahead else "the rest were unlikely to tell the two runs apart"
+    return f"--until-decided stopped after {run.repeat} of {run.stopping.most} repetitions, since {why}."
 
 
 def overruled(attempt: Attempt) -> bool:
@@ -53,13 +64,26 @@ def overruled(attempt: Attempt) -> bool:
 
 def flags(attempt: Attempt) -> list[str]:
     """How an outcome came about, where the first verification did not decide it alone."""
-    found = ["overruled"] if overruled(attempt) else ["judge-graded"] if attempt.graded_by == "judge" else []
-    return found + ["reverified"] * bool(attempt.verifications)
+    found = []
+    if overruled(attempt):
+        found.append("overruled")
+    elif attempt.graded_by == "judge":
+        found.append("judge-graded")
+    if attempt.verifications:
+        found.append("reverified")
+    return found
+
+
+def why_missed(attempt: Attempt) -> str | None:
+    """Give an attempt's cause where its reason only says which check failed, and otherwise its reason."""
+    if attempt.reason in ("verify", "guard"):
+        return attempt.cause or attempt.reason
+    return attempt.reason
 
 
 def task_remark(result: RunResult, task: str) -> str:
     attempts = result.by_task[task]
-    words = [attempt.reason for attempt in attempts if attempt.reason]
+    words = [word for attempt in attempts if (word := why_missed(attempt))]
     words += [f"stop: {attempt.stop}" for attempt in attempts if attempt.stop not in (None, "done")]
     return tallied(
         [*words, *(flag for attempt in attempts for flag in flags(attempt)), *result.run.marks.get(task, ())]
@@ -76,8 +100,7 @@ def pattern_line(pattern: Pattern, examples: int = 2) -> list[Span]:
     pieces = re.split(r"`(scorecard [a-z]+)`", pattern.advice)
     advice = [Span(piece, "code" if index % 2 else "") for index, piece in enumerate(pieces)]
     to_open = line(" Open ", named(pattern.attempts, examples), ".") if pattern.attempts else ""
-    hint = " (only a hint, as sound suites often show it)" if pattern.name in _OFTEN_BY_CHANCE else ""
-    return line(Span(pattern.name, "strong"), f"{hint}: {pattern.evidence} ", advice, to_open)
+    return line(Span(pattern.name, "strong"), f": {pattern.evidence} ", advice, to_open)
 
 
 def grading(result: RunResult) -> list[Line]:
@@ -100,7 +123,7 @@ def _graders(attempts: Sequence[Attempt]) -> Iterator[Line]:
 
 def _later_verdicts(attempts: Sequence[Attempt]) -> Iterator[Line]:
     for attempt in filter(overruled, attempts):
-        yield line(Span(attempt.id, "attempt"), f" is now {attempt.outcome}. {_brief(attempt.explanation)}")
+        yield line(Span(attempt.id, "attempt"), f" is now {attempt.outcome}. {brief(attempt.explanation)}")
     if again := [attempt for attempt in attempts if attempt.verifications]:
         moves: dict[str, list[str]] = {}
         for attempt in again:
@@ -116,14 +139,14 @@ def warnings(result: RunResult) -> list[Line]:
     errors: dict[str, list[str]] = {}
     for attempt in result.attempts:
         if attempt.outcome == "error":
-            errors.setdefault(_brief(attempt.explanation) or attempt.reason or "no reason given", []).append(attempt.id)
+            errors.setdefault(brief(attempt.explanation) or attempt.reason or "no reason given", []).append(attempt.id)
     found: list[Line] = [
         line(f"{count(len(ids), 'error')}, such as ", Span(ids[0], "attempt"), ": ", Span(why, "name"))
         for why, ids in errors.items()
     ]
     found = _first(found, "kinds of error")
     said = Counter(text for attempt in result.attempts for text in attempt.warnings)
-    found += _first([f"{_brief(text)} ({count(times, 'attempt')})" for text, times in said.most_common()], "warnings")
+    found += _first([f"{brief(text)} ({count(times, 'attempt')})" for text, times in said.most_common()], "warnings")
     found += dict.fromkeys(text for environment in run.environments.values() for text in environment.warnings)
     for mark in dict.fromkeys(mark for marks in run.marks.values() for mark in marks):
         tasks = listed(task for task, marks in run.marks.items() if mark in marks)
@@ -138,7 +161,8 @@ def _first(lines: list[Line], noun: str) -> list[Line]:
     return lines if more <= 1 else [*lines[:_MOST_EXAMPLES], f"{more:,} more {noun} are in the JSON and the page."]
 
 
-def _brief(text: str, most: int = 300) -> str:
+def brief(text: str, most: int = 300) -> str:
+    """Put a text on one line, and cut it if it is long."""
     text = " ".join(text.split())
     return text if len(text) <= most else text[:most] + "..."
 

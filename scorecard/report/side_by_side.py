@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from scorecard.analysis.comparison import Comparison, compare, p_text
+from scorecard.analysis.comparison import Comparison, compare
+from scorecard.analysis.misses import count_causes
+from scorecard.analysis.pairs import Pair
 from scorecard.analysis.run_result import RunResult
+from scorecard.analysis.sentences import p_text, ratio_text
 from scorecard.archive import Archive
 from scorecard.records import Task
-from scorecard.report import figures, remarks
+from scorecard.report import causes, figures, remarks
 from scorecard.report.blocks import Block, Bullets, Commands, Heading, Line, Notes, Paragraph, Span, Table, line
 from scorecard.report.figures import NONE, percent, percent_range
-from scorecard.report.one_run import headed, legend, marks, section
+from scorecard.report.one_run import change_sizes, headed, legend, marks, section
 from scorecard.util.text import count, listed
 
 _MOST_PAIRS = 15
@@ -38,6 +41,10 @@ def describe_runs(archive: Archive, results: Sequence[RunResult]) -> list[Block]
         areas(comparison),
         Heading(f"Totals, {scope(comparison)}"),
         totals(comparison),
+        *headed(f"Why attempts missed, {scope(comparison)}", cause_counts(comparison)),
+        *section("Tests that no run passes", causes.missed_test_lines(comparison.paired)),
+        *section("Review", each_run(comparison, causes.flag_lines)),
+        *headed("The size of each change", change_sizes(results, comparison.names)),
         *headed("Settings that differ", settings(comparison) if comparison.differences else None),
         *section("Patterns", patterns(comparison)),
         *section("Grades and later verdicts", each_run(comparison, remarks.grading)),
@@ -64,6 +71,10 @@ def scope(comparison: Comparison) -> str:
 def caveats(comparison: Comparison) -> list[str]:
     named = zip(comparison.names, comparison.results, strict=True)
     found = [f"{name}: {caveat}" for name, result in named for caveat in remarks.caveats(result, alone=False)]
+    found += comparison.warnings
+    for stopped in dict.fromkeys(remarks.stopped_early(result.run) for result in comparison.results):
+        if stopped:
+            found.append(f"{stopped} The verdict and its range allow for that.")
     if any(result.run.baseline for result in comparison.results):
         found.append("A baseline calls no model: it tests the suite, and says nothing of any model.")
     if any(pair.by_id for pair in comparison.pairs):
@@ -140,16 +151,34 @@ def totals(comparison: Comparison) -> Table:
         "Cost": paid(lambda result: figures.cost(result.spend)),
         "Cost per solved task": paid(figures.cost_per_solve),
         "Median time": lambda result: figures.typical_time(result.attempts),
+        "Mean steps": paid(lambda result: figures.mean_steps(result.attempts)),
         "Mean tool calls": paid(lambda result: figures.tool_shape(result.attempts)),
     }
     rows: list[list[Line]] = [[name, *map(measure, comparison.paired)] for name, measure in measures.items()]
     rows = [row for row in rows if row[0] == "Fix rate" or any(cell not in (NONE, "0") for cell in row[1:])]
     if all(result.decided == result.run.planned for result in comparison.paired):
         rows = [row for row in rows if row[0] != "Planned"]
+    if any(figures.rate_basis(result) for result in comparison.paired):
+        rows[0][0] = "Fix rate, mean over tasks"
     wholes_and_parts = zip(comparison.results, comparison.paired, strict=True)
     if any(figures.cost(whole.spend) != figures.cost(part.spend) for whole, part in wholes_and_parts):
         rows.append(["Whole run's cost", *map(paid(lambda result: figures.cost(result.spend)), comparison.results)])
     return Table(["", *comparison.names], rows, f"l{'w' * len(comparison.names)}")
+
+
+def cause_counts(comparison: Comparison) -> Table | None:
+    """Count each run's misses by cause."""
+    counts = [count_causes(result.attempts) for result in comparison.paired]
+    rows: list[list[Line]] = [
+        [line(cause, Span(f": {words}", "dim")), *(f"{own.get(cause, 0):,}" for own in counts)]
+        for cause, words in causes.CAUSES.items()
+        if any(cause in own for own in counts)
+    ]
+    for row in rows:
+        for column, result in enumerate(comparison.paired, 1):
+            if result.run.imported:
+                row[column] = NONE
+    return Table(["cause", *comparison.names], rows, "w" * (len(counts) + 1)) if rows else None
 
 
 def settings(comparison: Comparison) -> Table:
@@ -167,17 +196,23 @@ def pairs(comparison: Comparison) -> Table:
     shown = list(comparison.pairs)
     if len(shown) > _MOST_PAIRS:
         shown = sorted(shown, key=lambda pair: 2 if pair.p_value is None else pair.p_value)[:_MOST_PAIRS]
-    rows: list[list[Line]] = []
-    for pair in shown:
-        first, second = (pair.b, pair.a) if (pair.diff or 0) < 0 else (pair.a, pair.b)
-        verdict = Span("can't tell", "dim") if pair.verdict == "cant_tell" else Span("ahead", "strong")
-        gap = NONE if pair.diff is None else f"{abs(pair.diff) * 100:+.0f}"
-        p_value = NONE if pair.p_value is None else p_text(pair.p_value).removeprefix("p ").removeprefix("= ")
-        remark = line(verdict, f", carried by {pair.carried_by}" if pair.carried_by else "")
-        rows.append([comparison.name(first), comparison.name(second), f"{pair.tasks:,}", gap, p_value, remark])
+    headers = ["run", "against", "tasks", "points", "95% range", "Holm p", "cost", "time", "verdict"]
+    rows = [_pair_row(comparison, pair.turned() if (pair.diff or 0) < 0 else pair) for pair in shown]
     if more := len(comparison.pairs) - len(shown):
-        rows.append([f"{more:,} more in --json", "", "", "", "", ""])
-    return Table(["run", "against", "tasks", "points", "Holm p", "verdict"], rows, "wwrrrw", keys=2)
+        rows.append([f"{more:,} more in --json", *[""] * (len(headers) - 1)])
+    return Table(headers, rows, "wwrrrrrrw", keys=2)
+
+
+def _pair_row(comparison: Comparison, pair: Pair) -> list[Line]:
+    verdict = Span("can't tell", "dim") if pair.verdict == "cant_tell" else Span("ahead", "strong")
+    remark = line(verdict, f", carried by {pair.carried_by}" if pair.carried_by else "")
+    gap = [NONE] * 3
+    if pair.diff is not None and pair.interval and pair.p_value is not None:
+        low, high = (f"{round(end * 100):+}" for end in pair.interval)
+        p_value = p_text(pair.p_value).removeprefix("p ").removeprefix("= ")
+        gap = [f"{round(pair.diff * 100):+}", f"{low} to {high}", p_value]
+    ratios = [NONE if ratio is None else f"×{ratio_text(ratio)}" for ratio in (pair.cost_ratio, pair.time_ratio)]
+    return [comparison.name(pair.a), comparison.name(pair.b), f"{pair.tasks:,}", *gap, *ratios, remark]
 
 
 def patterns(comparison: Comparison, examples: int = 2) -> list[Line]:

@@ -182,7 +182,7 @@ def test_a_sub_agent_that_overflows_does_not_stop_its_parent(provider, sandbox):
 
 def test_one_agent_serves_many_conversations_at_once(provider, sandbox):
     provider.script = steps(call("nothing"), lambda request: request.prompt)
-    agent = build_agent(load_definition("full"), provider.settings(), Prices({}))
+    agent = build_agent(load_definition("lean"), provider.settings(), Prices({}))
     model = open_model(provider.settings(), Prices({}))
     jobs = [Job(f"Job {n}.", sandbox, model, Recorder(), 5) for n in range(8)]
     with ThreadPoolExecutor(8) as pool:

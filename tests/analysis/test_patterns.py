@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from scorecard.analysis.patterns import Cell, find_patterns
@@ -27,7 +29,7 @@ def test_plain_grids_have_no_pattern(marks):
 
 
 def test_weak_area():
-    (pattern,) = found("weak_area", rows("a", "PF RE", area="sql") + rows("b", "PP PP", area="web"))
+    (pattern,) = found("weak_area", rows("a", "PF RE", area="sql") + rows("b", "PP " * 6, area="web"))
     assert pattern.evidence == "The 2 tasks in sql pass 25% of the time, against 100% for the rest."
     assert pattern.advice == "Keep sql work with a person."
     assert pattern.attempts == ("a0/2", "a1/1")
@@ -36,19 +38,22 @@ def test_weak_area():
 @pytest.mark.parametrize(
     ("weak", "rest", "fires"),
     [
-        ("PPPFFFFFFF PPPFFFFFFF", "PPPPPPPFFF", True),
-        ("PPPPFFFFFF PPPFFFFFFF", "PPPPPPPFFF", False),
+        ("PPPFFFFFFF PPPFFFFFFF", "PPPPPPPFFF " * 6, True),
+        ("PPPPFFFFFF PPPFFFFFFF", "PPPPPPPFFF " * 6, False),
+        ("FF FF", "PP PP", False),
+        ("FF FF", "PP PP PP", True),
+        ("FF FF", "FF PP PP PP PP PP", False),
         ("FFFF", "PP PP", False),
         ("FF EE", "PP PP", False),
         ("FF FF", "EE ??", False),
     ],
 )
-def test_weak_area_needs_forty_points_and_two_decided_tasks(weak, rest, fires):
+def test_weak_area_needs_forty_points_on_two_tasks_and_more_than_chance(weak, rest, fires):
     assert bool(found("weak_area", rows("a", weak, area="sql") + rows("b", rest))) == fires
 
 
 def test_each_weak_area_is_named():
-    cells = rows("a", "F F", area="sql") + rows("b", "F F", area="css") + rows("c", "P P P P")
+    cells = rows("a", "F F", area="sql") + rows("b", "F F", area="css") + rows("c", "P " * 30)
     assert [pattern.attempts for pattern in found("weak_area", cells)] == [("a0/1", "a1/1"), ("b0/1", "b1/1")]
 
 
@@ -89,10 +94,21 @@ def test_suspect_check_when_the_agent_saw_the_check_pass():
     assert pattern.attempts == ("t1/2",)
 
 
-def test_suspect_check_when_every_run_always_fails_a_task():
-    (pattern,) = found("suspect_check", rows("t", "FR FF FF"), rows("t", "FE FP FF"), rows("t", "FF FF EE"))
-    assert pattern.evidence == "All 3 runs fail t0 every time."
+def test_suspect_check_when_every_run_fails_one_task_of_an_easy_suite():
+    (pattern,) = found("suspect_check", rows("t", "FR" + " PP" * 5), rows("t", "FF PF" + " PP" * 4))
+    assert pattern.evidence == "All 2 runs fail t0 every time, while the other tasks mostly pass."
     assert pattern.attempts == ("t0/1", "t0/2")
+
+
+@pytest.mark.parametrize("marks", ["FF FF PP PP PP PP", "FF PF PF PF PP PP", "FF PP", "F P P P P P"])
+def test_a_hard_task_among_hard_ones_or_in_few_attempts_is_not_suspect(marks):
+    assert not found("suspect_check", rows("t", marks), rows("t", marks))
+
+
+@pytest.mark.parametrize(("marks", "fires"), [("SSSS", True), ("SSSF", False), ("SSSP", False)])
+def test_failing_hidden_tests_is_suspect_only_when_it_happens_every_time(marks, fires):
+    cells = [replace(cell, hidden=True) for cell in rows("t", marks + " PPPP" * 5)]
+    assert bool(found("suspect_check", cells)) == fires
 
 
 def test_a_run_with_nothing_decided_is_no_second_opinion():
@@ -100,7 +116,7 @@ def test_a_run_with_nothing_decided_is_no_second_opinion():
 
 
 def test_an_attempt_with_both_suspicions_is_listed_once():
-    (pattern,) = found("suspect_check", rows("t", "FS"), rows("t", "FF"))
+    (pattern,) = found("suspect_check", rows("t", "FS P P P"), rows("t", "FF P P P"))
     assert pattern.attempts == ("t0/2", "t0/1")
 
 

@@ -1,7 +1,8 @@
 import pytest
 from support.archives import add_run, add_verification, reread
 
-from scorecard.analysis.comparison import compare, p_text
+from scorecard.analysis.comparison import compare
+from scorecard.analysis.sentences import p_text
 from scorecard.records import Environment, ModelSettings
 from scorecard.report import FORMATS, render
 from scorecard.report.page import charts
@@ -24,17 +25,17 @@ def test_a_clear_gap_has_a_winner_in_either_order(space, archive):
     assert (pair["a"], pair["b"], pair["tasks"], pair["diff"], pair["verdict"]) == (old.id, new.id, 3, -1, "b")
     assert pair["p_value"] == pytest.approx(2 / 70**3)  # each task's 8 attempts split in 70 ways
     assert compare([new, old]).pairs[0].verdict == "a"
-    assert text_of(archive, [old, new]).endswith("new is ahead of old by 100 points on 3 paired tasks (p < 0.001).")
+    assert "Verdict new is ahead of old by 100 points on 3 paired tasks (p < 0.001)." in text_of(archive, [old, new])
+    assert pair["rates"] == [0, 1] and pair["interval"][0] == -1 and -1 < pair["interval"][1] < 0
 
 
 def test_a_small_gap_is_called_noise_with_what_would_tell(archive):
     comparison = compare(runs(archive, old={"a": "PPFF", "b": "PFFF"}, new={"a": "PPPF", "b": "PPFF"}))
     needed = comparison.pairs[0].needed
     assert comparison.pairs[0].verdict == "cant_tell"
-    assert comparison.conclusion.startswith("Can't tell: new leads old by 25 points on 2 paired tasks")
-    assert f"about {needed.repetitions} repetitions of each task would show it, or a suite of about {needed.tasks}" in (
-        comparison.conclusion
-    )
+    assert comparison.conclusion.startswith("Can't tell on fixes: new is between 45 points worse and 95 better than")
+    assert f"about {needed.tasks} tasks like these" in comparison.conclusion
+    assert f"{needed.repetitions} repetitions with --until-decided" in comparison.conclusion
     assert needed.repetitions > 4
 
 
@@ -50,12 +51,12 @@ def test_holm_withdraws_a_verdict_that_more_pairs_make_cheap(archive):
     comparison = compare(results)
     assert comparison.pairs[0].p_value == pytest.approx(3 * 2 / 70)
     assert {pair.verdict for pair in comparison.pairs} == {"cant_tell"}
-    assert comparison.conclusion.startswith("Can't tell any of these 3 runs apart. The widest open gap is 100 points")
+    assert comparison.conclusion.startswith("Can't tell any of these 3 runs apart on fixes. The widest open gap is 100")
 
 
 def test_several_runs_are_summed_up(archive):
     comparison = compare(runs(archive, x=WEAK, y=STRONG, z=WEAK))
-    assert comparison.conclusion == "y is ahead of every other run. Can't tell x from z."
+    assert comparison.conclusion.startswith("y is ahead of every other run. Can't tell x from z on fixes.")
 
 
 def test_only_matching_digests_pair_and_the_rest_are_named(archive):
@@ -149,19 +150,19 @@ def test_the_settings_that_differ_are_listed(archive):
         environments=dict.fromkeys(STRONG, Environment(backend="podman", image="python:3.12-bookworm")),
     )
     comparison = compare([cached, uncached])
-    assert comparison.names == ("scripted (cached)", "scripted (uncached)")
+    assert comparison.names == ("cached", "uncached")
     assert {each.setting: each.values for each in comparison.differences} == {
         "cache": ("true", "false"),
         "params.temperature": (None, "0"),
         "environment.backend": ("docker", "podman"),
     }
     assert "The environment differs (backend)" in text_of(archive, [cached, uncached])
-    assert "level on 3 paired tasks, which does not show that they are equal" in comparison.conclusion
+    assert "Both runs always passed all 3 tasks" in comparison.conclusion
 
 
 def test_a_task_that_all_models_fail_is_suspect_but_a_baseline_is_no_witness(archive):
-    x, y = runs(archive, x={"a": "FF", "b": "PP"}, y={"a": "FF", "b": "PP"})
-    noop = add_run(archive, {"a": "FF", "b": "FF"}, agent="noop", baseline=True)
+    x, y = runs(archive, x=STRONG | {"d": "FFFF"}, y=STRONG | {"d": "FFFF"})
+    noop = add_run(archive, WEAK | {"d": "FFFF"}, agent="noop", baseline=True)
     assert [row["patterns"][0]["name"] for row in compare([x, y]).to_json()["runs"]] == ["suspect_check"] * 2
     assert compare([x, noop]).patterns == ((), ())
 

@@ -26,16 +26,19 @@ def test_the_grid_comes_first_then_areas_then_totals(space, archive):
     add_run(archive, GRID)
     text = said(space, "report")
     parts = [
-        "fix-02 bugfix ✓ ✗ ▼ ✓ 2/4 verify, guard",
+        "fix-02 bugfix ✓ ✗ ▼ ✓ 2/4 wrong_fix, broke_other",
         "feature-03 feature ✓ ✓ ! · 2/2 provider",
         "75% 6 of 8 2 tasks",
         "Fix rate 83%: 8 of 10 decided, 16 planned",
+        "a mean over tasks",
         "the other 6 could move it over 50–88%",
         "False-fix rate 8%: 1 of 10 broke a guard",
-        "Not fixed 1: verify Errors 1, left out of the rates Pending 4",
+        "Not fixed 1: wrong_fix Errors 1, left out of the rates Pending 4",
         "Tasks solved 3 of 3 at least once, 2 every time",
         "Cost $0.450: $0.090 to $0.120 a task $0.038 per solved task",
-        "fix-01 40s 2.85k $0.030 bash 2",
+        "wrong_fix: 1 attempt gave a fix or an answer that is wrong, such as",
+        "fix-01 40s 2.85k $0.030 3 bash 2",
+        "fix-01 +1 -1 in 1 file",
     ]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)

@@ -30,15 +30,15 @@ class Needed:
 
 
 def paired_test(a: Grid, b: Grid) -> PairedTest:
-    """The exact two-sided test that permutes attempts within tasks, on the mean difference of task rates."""
-    tables = _tables(a, b).values()
+    """Run the exact two-sided test that permutes attempts within tasks, on the mean difference of task rates."""
+    tables = paired_counts(a, b).values()
     if not tables:
         return PairedTest(0, None, None)
     return PairedTest(len(tables), float(mean(table.gap for table in tables)), p_value(tables))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's adjustment for testing several pairs at once, in the order given."""
+    """Adjust p-values by Holm's rule for testing several pairs at once. They keep their order."""
     adjusted = [0.0] * len(p_values)
     highest = 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
@@ -48,8 +48,8 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def carrying_task(a: Grid, b: Grid, alpha: float = ALPHA) -> str | None:
-    """The task without which the verdict goes; of several, the one it leans on most. None if there is none."""
-    tables = _tables(a, b)
+    """Name the task without which the verdict goes, if there is one. Of several, it is the one that matters most."""
+    tables = paired_counts(a, b)
     if p_value(tables.values()) > alpha:
         return None
     gap = sum(table.gap for table in tables.values())
@@ -70,8 +70,8 @@ def carrying_task(a: Grid, b: Grid, alpha: float = ALPHA) -> str | None:
 
 
 def what_would_tell(a: Grid, b: Grid, alpha: float = ALPHA) -> Needed | None:
-    """About what finds the observed gap 4 times in 5, if it is real. None with no gap, or with a verdict already."""
-    tables = list(_tables(a, b).values())
+    """Estimate the size that finds the observed gap 4 times in 5, if it is real. None with no gap, or a verdict."""
+    tables = list(paired_counts(a, b).values())
     gap = sum(table.gap for table in tables)
     if not gap or p_value(tables) <= alpha:
         return None
@@ -106,7 +106,8 @@ def _multiple_needed(*, gap: float, null_variance: float, variance: float, half_
     return ((noise + math.sqrt(noise**2 + 4 * gap * half_step)) / (2 * gap)) ** 2
 
 
-def _tables(a: Grid, b: Grid) -> dict[str, TaskCounts]:
+def paired_counts(a: Grid, b: Grid) -> dict[str, TaskCounts]:
+    """Give both runs' counts for each task that is decided in both."""
     return {
         task: TaskCounts(a[task].passed, a[task].decided, b[task].passed, b[task].decided)
         for task in a

@@ -12,10 +12,9 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from scorecard.analysis.stats.convolution import Term, upper_tail
-
 _MOST_COUNTING_STEPS = 400_000
 _MOST_STEPS_PER_DEVIATION = 1500
+_PRECISION = 1e-13  # chances this far under the p-value are dropped from the ends of a distribution
 
 
 class TaskCounts(NamedTuple):
@@ -55,7 +54,29 @@ class TaskCounts(NamedTuple):
         ]
 
 
+class Term(NamedTuple):
+    """`weight` times a count that is k with a chance proportional to `ways[k]`."""
+
+    weight: int
+    ways: list[int]
+
+    @property
+    def variance(self) -> float:
+        total = sum(self.ways)
+        mean = sum(count * ways for count, ways in enumerate(self.ways)) / total
+        return self.weight**2 * sum((count - mean) ** 2 * (ways / total) for count, ways in enumerate(self.ways))
+
+
+class _Distribution(NamedTuple):
+    """The value `first + stride * i` has the chance `chances[i]`."""
+
+    first: int
+    stride: int
+    chances: list[float]
+
+
 def p_value(tables: Iterable[TaskCounts]) -> float:
+    """Give the share of permutations whose summed gap is at least as far from 0 as the one that was seen."""
     # A task that always passes or always fails looks the same under every permutation.
     return _p_value(tuple(sorted(table for table in tables if table.variance)))
 
@@ -105,8 +126,42 @@ def _count(terms: Sequence[Term], low: int, high: int) -> float | None:
 
 
 def _convolve(terms: list[Term], low: int, high: int) -> float:
-    mirrored = [Term(term.weight, term.ways[::-1]) for term in terms]
-    mirrored_low = sum(term.largest for term in terms) - low
-    above = upper_tail(terms, high)
-    below = above if (mirrored, mirrored_low) == (terms, high) else upper_tail(mirrored, mirrored_low)
-    return min(1.0, above + below)
+    """Work in floats, dropping the chances that are too small to matter to the tails that are asked for."""
+    distance = (high - low) / 2
+    # A hypergeometric count is a sum of coin tosses, so Hoeffding's bound holds. It may be too small for a float.
+    if not math.exp(-2 * distance**2 / sum(term.weight**2 * (len(term.ways) - 1) for term in terms)):
+        return 0.0
+    guess = math.erfc(distance / math.sqrt(2 * sum(term.variance for term in terms))) / 100  # by the normal limit
+    while True:
+        whole = _sum_of(terms, guess * _PRECISION)
+        tails = math.fsum(chance for value, chance in enumerate(whole.chances, whole.first) if not low < value < high)
+        if tails >= guess or not guess:
+            return min(1.0, tails)
+        guess = tails / 2
+
+
+def _sum_of(terms: list[Term], negligible: float) -> _Distribution:
+    # Counts of one weight are added first, on their own short lattice; then the narrowest groups.
+    by_weight: defaultdict[int, list[_Distribution]] = defaultdict(list)
+    for term in terms:
+        total = sum(term.ways)
+        by_weight[term.weight].append(_Distribution(0, 1, [ways / total for ways in term.ways]))
+    groups = []
+    for weight, members in by_weight.items():
+        group = _add(members, negligible)
+        groups.append(_Distribution(group.first * weight, weight, group.chances))
+    return _add(sorted(groups, key=lambda group: group.stride * len(group.chances)), negligible)
+
+
+def _add(addends: Iterable[_Distribution], negligible: float) -> _Distribution:
+    first, chances = 0, [1.0]
+    for addend in addends:
+        following = [0.0] * (len(chances) + addend.stride * (len(addend.chances) - 1))
+        for count, factor in enumerate(addend.chances):
+            place = slice(count * addend.stride, count * addend.stride + len(chances))
+            following[place] = [was + factor * chance for was, chance in zip(following[place], chances, strict=True)]
+        start = next(index for index, chance in enumerate(following) if chance > negligible)
+        while following[-1] <= negligible:
+            following.pop()
+        first, chances = first + addend.first + start, following[start:]
+    return _Distribution(first, 1, chances)

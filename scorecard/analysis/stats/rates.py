@@ -42,7 +42,9 @@ def interval(grid: Grid) -> tuple[float, float] | None:
     z = NormalDist().inv_cdf(1 - ALPHA / 2)
     centre = (n * rate + z * z / 2) / (n + z * z)
     margin = z * math.sqrt(n * rate * (1 - rate) + z * z / 4) / (n + z * z)
-    return 0.0 if rate == 0 else centre - margin, 1.0 if rate == 1 else centre + margin
+    low = 0.0 if rate == 0 else centre - margin  # rounding would leave these a hair off
+    high = 1.0 if rate == 1 else centre + margin
+    return low, high
 
 
 def possible_range(grid: Grid) -> tuple[float, float] | None:
