@@ -25,11 +25,17 @@ class Store(Protocol):
 
 @dataclass(frozen=True)
 class Layer:
-    """A tar archive for a sandbox. Equal keys mean equal bytes, so a backend may keep it unpacked."""
+    """A tar archive for a sandbox. Equal keys mean equal bytes, so a backend may keep it unpacked.
+
+    It may lie on another layer, from whose files the `removed` paths are taken away before it is unpacked.
+    """
 
     key: str
     size: int
-    open: Callable[[], IO[bytes]]
+    open: Callable[[], IO[bytes]] = field(compare=False)
+    under: Layer | None = None
+    removed: tuple[str, ...] = ()
+    is_shared: bool = False  # many tasks have it, under layers of their own
 
 
 @dataclass(frozen=True, kw_only=True)

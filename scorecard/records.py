@@ -78,6 +78,16 @@ class Service:
     timeout: float = 60
 
 
+@dataclass(frozen=True)
+class Commit:
+    """The commit that a task's source is, with what its set-up needs to know of the history."""
+
+    id: str
+    manifests_changed: str | None = None  # the time of the last commit up to this one that changed a manifest
+    version: str | None = None  # from the nearest tag
+    notes: tuple[str, ...] = ()  # on what the source lacks
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task:
     """A task with its defaults filled in and its folders stored: `source` and `hidden` name stored trees."""
@@ -89,6 +99,7 @@ class Task:
     prompt: str = ""
     mined: dict[str, str] | None = None  # what `mine` noted: the `commit`, its `prompt_digest` and any `writer`
     source: str | None = None  # None only in imported rows
+    commit: Commit | None = None
     verify: str = "manual"
     guard: str | None = None
     hidden: str | None = None

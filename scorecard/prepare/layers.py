@@ -1,60 +1,148 @@
-"""The cached tar archives that fill a sandbox."""
+"""The cached tar archives that fill a sandbox.
+
+Each entry has a record of its archives' digests. They are checked when a process first uses the entry, and a damaged
+entry is made again.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import json
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO
 
 from filelock import FileLock
 
+from scorecard.errors import SandboxError
 from scorecard.files import tree
 from scorecard.files.store import sha256
 from scorecard.files.tar import write_tar
 from scorecard.protocols import Layer, Store
+from scorecard.records import Tree
 from scorecard.util import codec
 from scorecard.util.atomic import replacing
-from scorecard.util.caches import cache_folder
+from scorecard.util.caches import cache_folder, mark_used, trim_cache, writing_to_cache
+
+_HEAVY_FILE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Packed:
+    digest: str
+    size: int
+    removed: tuple[str, ...] = ()
+    is_whole: bool = False  # it replaces the layers under it
+
+
+@dataclass(frozen=True)
+class Cached:
+    """An entry of the cache: some archives, by name."""
+
+    key: str
+    made_at: float = 0.0
+    archives: dict[str, Packed] = field(default_factory=dict)
+
+    def write(
+        self, name: str, write: Callable[[IO[bytes]], object], removed: Sequence[str] = (), *, is_whole: bool = False
+    ) -> None:
+        """Add an archive to an entry that is being made."""
+        path = _path(self.key, f"{name}.tar")
+        with replacing(path) as sink:
+            write(sink)
+        self.archives[name] = Packed(_digest_of(path), path.stat().st_size, tuple(removed), is_whole)
+
+    def over(self, under: Layer | None, name: str, *, is_shared: bool = False) -> Layer | None:
+        """Lay one of the archives, if the entry has it, over some others."""
+        if not (packed := self.archives.get(name)):
+            return under
+        opener = partial(_open, _path(self.key, f"{name}.tar"), packed.size)
+        return Layer(packed.digest, packed.size, opener, None if packed.is_whole else under, packed.removed, is_shared)
 
 
 def cache_key(*parts: object) -> str:
+    """Make a name that stands for some values."""
     return sha256(codec.dumps(parts).encode())
 
 
-def tree_layer(ref: str | None, store: Store) -> Layer:
-    key = cache_key("tree", ref)
-    with making(key) as missing:
-        if missing:
-            write_layer(key, lambda sink: write_tar(tree.load(ref, store), store, sink))
-    return cached_layer(key)
+def cached(key: str, make: Callable[[Cached], object]) -> Cached:
+    """Give the entry with a key, calling `make` to write it if need be. Others that want it meanwhile wait."""
+    record = _path(key, "json")
+    mark_used(record)
+    if found := _sound(record):
+        return found
+    with writing_to_cache():
+        record.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(_path(key, "lock")):
+            if found := _sound(record):
+                return found
+            made = Cached(key)
+            make(made)
+            made = replace(made, made_at=time.time())
+            with replacing(record) as sink:
+                sink.write(codec.dumps(made).encode())
+    # Listing the cache after each of thousands of small sources would cost more than writing them.
+    if made.archives.keys() != {"tree"} or made.archives["tree"].size >= _HEAVY_FILE:
+        trim_cache()
+    return made
 
 
-@contextmanager
-def making(key: str) -> Iterator[bool]:
-    """Whether the layer is missing. While it is, other threads and processes wait for this one to make it."""
-    path = _path(key)
-    if path.exists():
-        yield False
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        yield not path.exists()
+def cached_layer(key: str, write: Callable[[IO[bytes]], object], under: Layer | None = None) -> Layer:
+    """Give the layer with a key, calling `write` for its archive if need be."""
+    layer = cached(key, lambda entry: entry.write("tree", write)).over(under, "tree")
+    assert layer
+    return layer
 
 
-def write_layer(key: str, write: Callable[[IO[bytes]], object]) -> None:
-    with replacing(_path(key)) as sink:
-        write(sink)
+def tree_layer(ref: str | None, store: Store, under: Layer | None = None) -> Layer:
+    """Give a stored tree as a layer."""
+    return cached_layer(cache_key("tree", ref), lambda sink: write_tar(tree.load(ref, store), store, sink), under)
 
 
-def cached_layer(key: str) -> Layer:
-    path = _path(key)
-    return Layer(key, path.stat().st_size, lambda: open(path, "rb"))
+def files_layer(files: Tree, store: Store, under: Layer | None = None) -> Layer:
+    """Give some files as a layer."""
+    key = cache_key("files", tree.digest(files), sorted(files))
+    return cached_layer(key, lambda sink: write_tar(files, store, sink), under)
 
 
-def made_at(key: str) -> float:
-    return _path(key).stat().st_mtime
+def commit_layers(files: Tree, store: Store, under: Layer | None) -> Layer:
+    """Give a commit's files as layers. The heavy ones seldom change, so they get a layer that other commits share."""
+    heavy = {path: entry for path, entry in files.items() if entry.size >= _HEAVY_FILE}
+    if heavy:
+        under = replace(files_layer(heavy, store, under), is_shared=True)
+    return files_layer({path: entry for path, entry in files.items() if path not in heavy}, store, under)
 
 
-def _path(key: str) -> Path:
-    return cache_folder("starts") / f"{key}.tar"
+def _sound(record: Path) -> Cached | None:
+    try:
+        entry = codec.load(Cached, json.loads(record.read_bytes()))
+        for name, packed in entry.archives.items():
+            if _digest_of(_path(entry.key, f"{name}.tar")) != packed.digest:
+                return None
+    except (OSError, ValueError):
+        return None
+    return entry
+
+
+def _digest_of(path: Path) -> str:
+    status = path.stat()
+    return _hash_once(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=1024)
+def _hash_once(path: Path, version: object) -> str:
+    with open(path, "rb") as file:
+        return sha256(file)
+
+
+def _open(path: Path, size: int) -> IO[bytes]:
+    if not path.exists() or os.path.getsize(path) != size:
+        raise SandboxError(f"{path} was damaged or removed during the run. Run again, and it will be made again.")
+    return open(path, "rb")
+
+
+def _path(key: str, ending: str) -> Path:
+    return cache_folder("starts") / f"{key}.{ending}"

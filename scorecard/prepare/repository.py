@@ -36,10 +36,7 @@ def repository_layer(
         write(sink)
         made = Layer(key, sink.tell(), partial(io.BytesIO, sink.getvalue()))
     else:
-        with layers.making(key) as missing:
-            if missing:
-                layers.write_layer(key, write)
-        made = layers.cached_layer(key)
+        made = layers.cached_layer(key, write)
     return made if made.size else None
 
 

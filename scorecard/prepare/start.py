@@ -5,32 +5,40 @@ from __future__ import annotations
 import copy
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
-from typing import IO
 
-from scorecard.errors import SandboxError, ServiceError, TooLarge, UsageError
+from scorecard.errors import SandboxError, ServiceError, UsageError
 from scorecard.files import transfer, tree
 from scorecard.files.tar import read_tar
-from scorecard.prepare import layers, services
+from scorecard.prepare import dependencies, layers, services
 from scorecard.prepare.repository import repository_layer
 from scorecard.prepare.services import Fill, Log
+from scorecard.prepare.setup import Builder, Built
 from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec, Store
-from scorecard.records import Environment, Run, Task, Tree
+from scorecard.records import Changes, Environment, Run, Task, Tree
 from scorecard.sandbox.backend import BaseBackend
 from scorecard.sandbox.control.sandbox import ShellSandbox
-from scorecard.suite import toolchain_for
-from scorecard.util.text import last_lines
+from scorecard.suite.toolchain import Toolchain, additions, toolchain_for
 
-SETUP_TIMEOUT = 1800
-_MAX_SETUP_BYTES = 4 * tree.MAX_BYTES
+
+@dataclass(frozen=True)
+class _Choices:
+    """A start without and with the dependencies that the solution adds."""
+
+    plain: Built
+    extended: Built
+    needs: dependencies.SolutionNeeds
 
 
 @dataclass(frozen=True)
 class Start:
-    """`tree` is what changes are measured from, so it lacks ignored files. `key` covers all that shapes a sandbox."""
+    """A task that is ready for sandboxes.
+
+    `tree` is what changes are measured from, so it lacks ignored files. `key` covers all that shapes a sandbox.
+    """
 
     preparer: Preparer
     task: Task
@@ -38,7 +46,10 @@ class Start:
     environment: Environment
     key: str
     tree_ref: str
-    built_at: float = 0.0
+    built: Built
+    choices: _Choices
+    declared: tuple[Callable[[Sandbox], None], ...] = ()  # each installs some of what a piece of work declared
+    shortfalls: list[str] = field(default_factory=list)  # sentences on what of that could not be installed
 
     @property
     def store(self) -> Store:
@@ -56,13 +67,38 @@ class Start:
     def _repository(self) -> Layer | None:
         if not self.preparer.gives_repository:
             return None
-        unpacked = [self.spec.files] if self.spec.files else []
-        return repository_layer(self.key, self.tree, self.source, unpacked, self.task.ignore, self.store)
+        return repository_layer(self.key, self.tree, self.source, self.built.own_layers, self.task.ignore, self.store)
 
     @property
     def _sets_up_each_time(self) -> bool:
-        # What `setup` writes may name its folder, as a virtual environment does.
-        return bool(self.environment.setup) and not self.preparer.backend.fixed_paths
+        return bool(self.built.each_time)
+
+    def for_work(self, changes: Changes) -> Start:
+        """Give the start in which to verify some work: one that has the dependencies that the work declares."""
+        choices, task = self.choices, self.task
+        added, held = dependencies.NOTHING_ADDED, choices.needs.new
+        if dependencies.touches_manifests(changes):
+            toolchain = self.preparer.toolchain_for(task)
+            after = tree.apply(self.tree, changes)
+            added = additions(toolchain, self.tree, after, self.store, trusted=False, held=held)
+        built = choices.extended if choices.needs.serve(added.new) else choices.plain
+        if built is self.built and not added.new:
+            return self
+        start = replace(self, spec=built.spec, key=built.key, built=built, shortfalls=[])
+        wanted = added.new - held - added.refused
+        if not task.network:
+            names = {each.name for each in held}
+            if lacking := [each for each in added.new if each.name not in names]:
+                start.shortfalls.append(dependencies.not_installed(lacking, "the task has no network"))
+            return start
+        if added.refused:
+            why = "only packages from the index are installed, and no test runner"
+            start.shortfalls.append(dependencies.not_installed(added.refused, why))
+        if not added.recipes:
+            return start
+        install = partial(dependencies.install_declared, self.preparer.builder, task)
+        declared = tuple(partial(install, recipe, wanted, start.shortfalls) for recipe in added.recipes)
+        return replace(start, spec=replace(built.spec, profile=toolchain.profile_after_setup), declared=declared)
 
     def sandbox(
         self, tools: Layer | None = None, *, fill: Fill | None = None, log: Log | None = None, is_work: bool = False
@@ -84,8 +120,11 @@ class Start:
             spec = replace(spec, repository=self._repository)
         with closing(self.preparer.backend.start(spec)) as sandbox:
             if self._sets_up_each_time:
-                _run_setup(sandbox, self.task, self.environment.setup)
+                for recipe in self.built.each_time:
+                    self.preparer.builder.set_up(sandbox, self.task, self.source, recipe)
                 sandbox.add_repository(self._repository)
+            for install in self.declared:
+                install(sandbox)
             yield sandbox
 
     def watch(self, sandbox: Sandbox) -> transfer.Watcher:
@@ -109,7 +148,9 @@ class Start:
 
     def upload(self, sandbox: Sandbox, after: Tree, before: Tree | None = None, newer: Collection[str] = ()) -> None:
         """Bring a sandbox to `after`, with the changed files newer than anything that `setup` cached."""
-        mtime = max(time.time() - 1, self.built_at + 1) + 2 * self._sets_up_each_time
+        mtime = max(time.time() - 1, self.built.made_at + 1)
+        if self._sets_up_each_time:
+            mtime += 2  # this sandbox was set up a moment ago
         transfer.upload(sandbox, self.tree if before is None else before, after, self.store, mtime, newer)
 
 
@@ -123,6 +164,8 @@ class Preparer:
         self.checked: set[str] = set()
         self.checking = threading.Lock()
         self.load_tree = lru_cache(maxsize=16)(partial(tree.load, store=store))
+        self.builder = Builder(backend, store, progress)
+        self._watched_in_install = lru_cache(maxsize=8)(self._read_install)
         self._progress = progress
         self._image = image
         self._image_ids: dict[object, str] = {}
@@ -150,7 +193,7 @@ class Preparer:
                 self._image_ids[task.dockerfile, task.platform] = built
             return task.dockerfile.dockerfile, self._image_ids[task.dockerfile, task.platform]
         name = self._image or task.image
-        name = name or toolchain_for(task, self.load_tree(task.source), self.store, needs_image=True).image
+        name = name or self.toolchain_for(task).image
         if (name, task.platform) not in self._image_ids:
             self._image_ids[name, task.platform] = self.backend.pull(name, self._progress, task.platform)
         return name, self._image_ids[name, task.platform]
@@ -173,13 +216,10 @@ class Preparer:
     def _make_start(self, task: Task) -> Start:
         image, image_id = self.image_for(task)
         source = self.load_tree(task.source)
-        default_image = self.backend.uses_images and not (self._image or task.image or task.dockerfile)
-        toolchain = toolchain_for(task, source, self.store, needs_image=default_image)
-        setup = toolchain.setup
+        toolchain = self.toolchain_for(task)
         spec = SandboxSpec(
             image=image_id,
             workdir=task.workdir,
-            files=layers.tree_layer(task.source, self.store),
             network=task.network,
             env=task.env,
             profile=toolchain.profile,
@@ -189,70 +229,76 @@ class Preparer:
             platform=task.platform,
             services=task.services,
         )
-        warnings = self.backend.warnings(spec)
-        if not self.backend.uses_images and (task.image or task.dockerfile or self._image):
-            warnings = [*warnings, f"{self.backend.name} uses this machine's tools, not the image that was asked for."]
         environment = Environment(
             backend=self.backend.name,
             image=image,
             image_id=image_id,
             toolchain=toolchain.name,
-            setup=setup or None,
+            setup=toolchain.setup,
             memory=task.memory,
             cpus=task.cpus,
             network=task.network,
-            warnings=tuple(warnings),
+            warnings=self._warnings(task, spec),
         )
-        place = (self.backend.name, self.backend.fingerprint(), image_id, task.workdir, task.env, toolchain.profile)
-        key = layers.cache_key(task.source, setup, place)
-        if not setup and not task.workdir:
-            return Start(self, task, spec, environment, key, self._tracked(task, source, task.source))
-        files, home = self._set_up(task, spec, setup, key)
-        with files.open() as archive:
-            ignored = tree.ignorer(task.ignore, source.__contains__)
-            written = read_tar(archive, self.store, lambda path: path in source or not ignored(path))
-        spec = replace(spec, files=files, home=home) if self.backend.fixed_paths else spec
-        return Start(self, task, spec, environment, key, self._tracked(task, written), layers.made_at(key))
+        plain = self.builder.build(task, source, toolchain.recipe, spec)
+        tree_ref = self._tracked(task, source, plain)
+        if not self.backend.fixed_paths and toolchain.setup:
+            # What a set-up writes may name its folder, as a virtual environment does, so each sandbox runs it.
+            unbuilt = replace(plain.spec, files=layers.tree_layer(task.source, self.store))
+            plain = Built(unbuilt, plain.key, plain.made_at, source_layers=1, each_time=(toolchain.recipe,))
+        added = dependencies.added_by_solution(task, toolchain, source, self.store)
+        extended = plain
+        if added.recipes:
+            extended = replace(plain, spec=replace(plain.spec, profile=toolchain.profile_after_setup))
+            for recipe in added.recipes:
+                extended = self.builder.extend(task, extended, recipe)
+        needs = dependencies.needs_of(task, added, self.store)
+        choices = _Choices(plain, extended, needs)
+        # Without a network, an agent could not get the solution's dependencies for itself.
+        built = plain if task.network and not needs.for_all else extended
+        return Start(self, task, built.spec, environment, built.key, tree_ref, built, choices)
 
-    def _tracked(self, task: Task, files: Tree, ref: str | None = None) -> str:
-        """Inline `files` may lie in an ignored folder, where changes are not looked for."""
-        ignored = tree.ignorer(task.ignore, files.__contains__)
-        folders = {path: path.rpartition("/")[0] for path in files}
-        unwatched = {folder for folder in set(folders.values()) if folder and ignored(folder + "/")}
-        if ref and not unwatched:
-            return ref
-        tracked = {path: entry for path, entry in files.items() if folders[path] not in unwatched}
-        above = (parent for folder in unwatched for parent in tree.parents(folder) if not ignored(parent + "/"))
+    def toolchain_for(self, task: Task) -> Toolchain:
+        """Work out what a task needs on this backend."""
+        needs_image = self.backend.uses_images and not self._image
+        return toolchain_for(task, self.load_tree(task.source), self.store, needs_image=needs_image)
+
+    def _warnings(self, task: Task, spec: SandboxSpec) -> tuple[str, ...]:
+        warnings = list(self.backend.warnings(spec))
+        if not self.backend.uses_images and (task.image or task.dockerfile or self._image):
+            warnings.append(f"{self.backend.name} uses this machine's tools, not the image that was asked for.")
+        if task.commit:
+            warnings += task.commit.notes
+        return tuple(warnings)
+
+    def _tracked(self, task: Task, source: Tree, built: Built) -> str:
+        """Store the tree that changes are measured from: the source and what its set-up wrote, less what is ignored."""
+        files = source
+        if built.installed:
+            manifests = frozenset(path for path in source if path.endswith("Cargo.toml"))
+            if installed := self._watched_in_install(built.installed, task.ignore, manifests):
+                files = tree.apply(installed, source)
+        if not built.source_layers:
+            files = {}
+        is_ignored = tree.ignorer(task.ignore, source.__contains__)
+        for layer in built.own_layers[built.source_layers :]:
+            gone = tuple(f"{path}/" for path in layer.removed)
+            kept = {path: entry for path, entry in files.items() if not f"{path}/".startswith(gone)}
+            with layer.open() as archive:
+                written = read_tar(archive, self.store, lambda path: path in source or not is_ignored(path))
+            emptied = [path.rpartition("/")[0] for path in layer.removed if "/" in path]
+            folders = {path: tree.EMPTY_FOLDER for path in emptied if not is_ignored(f"{path}/")}
+            files = tree.tidy(folders | kept | written)
+        # Inline `files` may lie in an ignored folder, where changes are not looked for.
+        folder_of = {path: path.rpartition("/")[0] for path in files}
+        unwatched = {folder for folder in set(folder_of.values()) if folder and is_ignored(folder + "/")}
+        if task.source and files is source and not unwatched:
+            return task.source
+        tracked = {path: entry for path, entry in files.items() if folder_of[path] not in unwatched}
+        above = (parent for folder in unwatched for parent in tree.parents(folder) if not is_ignored(parent + "/"))
         return tree.save(tree.tidy(dict.fromkeys(above, tree.EMPTY_FOLDER) | tracked), self.store)
 
-    def _set_up(self, task: Task, spec: SandboxSpec, setup: str | None, key: str) -> tuple[Layer, Layer | None]:
-        home_key = layers.cache_key(key, "home")
-        with layers.making(key) as missing:
-            if missing:
-                if setup:
-                    self._progress(f"Setting up {task.id}: {setup.strip().splitlines()[0]}")
-                with closing(self.backend.start(replace(spec, for_setup=bool(setup), services=()))) as sandbox:
-                    _run_setup(sandbox, task, setup)
-                    sandbox.end_processes()
-                    if setup:
-                        layers.write_layer(home_key, partial(_pack, sandbox, task, '"$HOME"'))
-                    layers.write_layer(key, partial(_pack, sandbox, task, "."))
-        return layers.cached_layer(key), layers.cached_layer(home_key) if setup else None
-
-
-def _run_setup(sandbox: Sandbox, task: Task, setup: str | None) -> None:
-    if setup and (output := sandbox.exec(setup, timeout=SETUP_TIMEOUT, strict=True)).exit_code:
-        how = "ran out of time" if output.timed_out else f"exited {output.exit_code}"
-        raise UsageError(
-            f"The set-up of `{task.id}` {how}: {setup}\n{last_lines(output.text())}\n"
-            "Mend its `setup`. If sandboxes have no route to your packages, pass --setup-network host."
-        )
-
-
-def _pack(sandbox: Sandbox, task: Task, folder: str, sink: IO[bytes]) -> None:
-    try:
-        status = sandbox.get(f"cd {folder} && COPYFILE_DISABLE=1 tar cf - .", sink, limit=_MAX_SETUP_BYTES)
-    except TooLarge:
-        raise UsageError(f"The set-up of `{task.id}` wrote over 8 GiB. Move that part to a `dockerfile`.") from None
-    if status:
-        raise SandboxError(f"Could not read what the set-up of `{task.id}` wrote: `tar` exited {status}.")
+    def _read_install(self, layer: Layer, ignore: tuple[str, ...], manifests: frozenset[str]) -> Tree:
+        is_ignored = tree.ignorer(ignore, manifests.__contains__)
+        with layer.open() as archive:
+            return tree.tidy(read_tar(archive, self.store, lambda path: not is_ignored(path)))

@@ -15,9 +15,7 @@ from scorecard.protocols import Layer, Progress, SandboxSpec
 from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_folder
-from scorecard.util.caches import cache_folder
-
-LARGE_LAYER = 4 << 20  # from this size, keeping a layer unpacked is cheaper than sending it to each sandbox
+from scorecard.util.caches import cache_folder, writing_to_cache
 
 
 class BaseBackend(ABC):
@@ -142,10 +140,6 @@ class BaseBackend(ABC):
             sandbox.remove()
 
 
-def is_large(*layers: Layer | None) -> bool:
-    return sum(layer.size for layer in layers if layer) >= LARGE_LAYER
-
-
 def key_of(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
@@ -156,6 +150,11 @@ def alone(key: str) -> Iterator[None]:
     import filelock
 
     folder = cache_folder("locks")
-    folder.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(folder / key):
+    lock = filelock.FileLock(folder / key)
+    with writing_to_cache():
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    try:
         yield
+    finally:
+        lock.release()

@@ -25,24 +25,31 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def builtin_path(name: str) -> Path:
+    """Give the file of a built-in suite."""
     if name not in BUILTINS:
         raise SuiteError(f"There is no builtin:{name}. The built-in suites are {', '.join(BUILTINS)}.")
     path = _PACKAGE / "builtin" / name / "tasks.yml"
-    return _PACKAGE.parent / "tasks.yml" if name == "starter" and not path.exists() else path
+    if name == "starter" and not path.exists():
+        return _PACKAGE.parent / "tasks.yml"  # only a wheel has it inside the package
+    return path
 
 
 def locate_suite(name: str | Path | None = None, *, must_exist: bool = True) -> Path:
-    """The file of a suite that is named by a file, a folder or builtin:NAME."""
+    """Find the file of a suite that is named by a file, a folder or builtin:NAME."""
     text = os.fspath(name or ".")
     if text.startswith("builtin:"):
         return builtin_path(text.removeprefix("builtin:"))
     path = Path(os.path.abspath(os.path.expanduser(text)))
     if os.path.isdir(path) or not (must_exist or os.path.exists(path) or path.suffix.lower() in (".yml", ".yaml")):
-        other = path / "tasks.yaml"
-        path = other if other.exists() and not (path / "tasks.yml").exists() else path / "tasks.yml"
+        path = path / "tasks.yml"
+        if not path.exists() and path.with_suffix(".yaml").exists():
+            path = path.with_suffix(".yaml")
     if must_exist and not os.path.exists(path):
-        beside = [each.name for each in path.parent.glob("*.y*ml")] if os.path.isdir(path.parent) else []
-        hint = f" Did you mean `builtin:{text}`?" if text in BUILTINS else nearest(path.name, beside)
+        hint = ""
+        if text in BUILTINS:
+            hint = f" Did you mean `builtin:{text}`?"
+        elif os.path.isdir(path.parent):
+            hint = nearest(path.name, [each.name for each in path.parent.glob("*.y*ml")])
         raise SuiteError(
             f"There is no suite at {shown(path)}.{hint} "
             "Name one with --suite, start one with `scorecard init`, or try --suite builtin:quick."
@@ -51,6 +58,7 @@ def locate_suite(name: str | Path | None = None, *, must_exist: bool = True) -> 
 
 
 def schema() -> Json:
+    """Read the JSON Schema of a suite's file."""
     loaded: Json = json.loads(SCHEMA_PATH.read_text(encoding="utf-8"))
     return loaded
 
@@ -93,7 +101,7 @@ def load_as_included(file: Path, suite: Path) -> tuple[TaskSpec, ...]:
 
 
 def _with_private(tasks: list[TaskSpec], files: set[Path]) -> tuple[TaskSpec, ...]:
-    """Tell each task whose folders hold the suite what to leave out of them."""
+    """Tell each task whose folders or repository may hold the suite what to leave out of them."""
     beside = ("rubrics", "rubric.md", "results")
     private = frozenset(
         each for file in files for each in (file, file.with_suffix(".lock"), *map(file.with_name, beside))
@@ -102,7 +110,7 @@ def _with_private(tasks: list[TaskSpec], files: set[Path]) -> tuple[TaskSpec, ..
 
     def holds_suite(task: TaskSpec) -> bool:
         folders = task.sandbox, task.dockerfile and task.dockerfile.parent
-        return any(folder and folder.resolve() in around for folder in folders)
+        return bool(task.repo) or any(folder and folder.resolve() in around for folder in folders)
 
     return tuple(replace(task, private=private) if holds_suite(task) else task for task in tasks)
 
@@ -116,13 +124,16 @@ class _Loader:
         self.count = 0
 
     def read(self, path: Path, inherited: dict[str, Written], above: tuple[Path, ...]) -> tuple[Json, list[TaskSpec]]:
-        """A file's settings and all its tasks. `above` are the files that led here, nearest first."""
+        """Read a file's settings and all its tasks. `above` are the files that led here, nearest first."""
         self.files |= {path.resolve(), path.parent.resolve() / path.name}
         document = Document(read_text(path), shown(path), self.schema)
-        top = document.data if isinstance(document.data, dict) else {}
-        prefix: Place = ("tasks",) if top else ()
-        entries = top.get("tasks") if top else document.data
-        entries = entries if isinstance(entries, list) else []
+        top: Json = {}
+        prefix: Place = ()
+        entries = document.data
+        if isinstance(document.data, dict):
+            top, prefix, entries = document.data, ("tasks",), document.data.get("tasks")
+        if not isinstance(entries, list):
+            entries = []
         self.count += len(entries)
         if self.count > MAX_TASKS:
             raise SuiteError(f"{document.name}: the suite is past the limit of {MAX_TASKS:,} tasks. Split it.")
@@ -132,8 +143,9 @@ class _Loader:
         self.documents.append(document)
 
         def keys(place: Place, mapping: Any) -> dict[str, Written]:
-            pairs = mapping.items() if isinstance(mapping, dict) else ()
-            return {key: Written(value, document, (*place, key), path.parent) for key, value in pairs}
+            if not isinstance(mapping, dict):
+                return {}
+            return {key: Written(value, document, (*place, key), path.parent) for key, value in mapping.items()}
 
         defaults = merge(inherited, keys(("defaults",), top.get("defaults")))
         if "id" in defaults:
@@ -152,7 +164,10 @@ class _Loader:
         included: dict[str, TaskSpec] = {}
         for place, file, builtin in self.includes(document, top, chain):
             try:
-                settings, tasks = self.read(file, {}, ()) if builtin else self.read(file, defaults, chain)
+                if builtin:
+                    settings, tasks = self.read(file, {}, ())
+                else:
+                    settings, tasks = self.read(file, defaults, chain)
             except SuiteError as error:
                 if self.count > MAX_TASKS:
                     raise
@@ -165,14 +180,17 @@ class _Loader:
                     included[task.id.lower()] = mine
                 else:
                     _add(own if mine else included, task, document, place)
-        prices |= top.get("prices", {}) if document.sound(("prices",)) else {}
+        if document.sound(("prices",)):
+            prices |= top.get("prices", {})
         return top | {"prices": prices}, list((included | own).values())
 
     def includes(self, document: Document, top: Json, chain: tuple[Path, ...]) -> list[tuple[Place, Path, bool]]:
-        """The files to read next. One that two entries name is read once."""
+        """List the files to read next. One that two entries name is read once."""
         found: list[tuple[Place, Path, bool]] = []
         folder, reading = chain[0].parent, {file.resolve() for file in chain}
-        for index, name in enumerate(as_list(top.get("include", [])) if document.sound(("include",)) else []):
+        if not document.sound(("include",)):
+            return found
+        for index, name in enumerate(as_list(top.get("include", []))):
             place, builtin = ("include", index), name.startswith("builtin:")
             try:
                 if builtin:

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from scorecard.errors import SuiteError, TooLarge
+from scorecard.errors import SuiteError, TooLarge, UsageError
 from scorecard.files import tree
 from scorecard.files.store import FolderStore, sha256
 from scorecard.protocols import Store
 from scorecard.records import Answer, Build, Entry, Json, Task
 from scorecard.suite import defaults
 from scorecard.suite.document import read_text, shown
+from scorecard.suite.history import read_commit
 from scorecard.suite.protection import default_protect, exempted_by_solution
 from scorecard.suite.services import data_files, read_services
 from scorecard.suite.spec import AnswerSpec, TaskSpec
@@ -35,8 +36,11 @@ def seal(spec: TaskSpec, store: Store) -> Task:
     ignore = defaults.ignore_with(spec.settings.get("ignore", ()))
     overlay_ignore = [glob for glob in ignore if glob in defaults.IGNORE and not glob.startswith(".env")]
     services = read_services(spec.settings.get("services", {}))
+    commit = None
     try:
-        if spec.sandbox:
+        if spec.repo and spec.commit:
+            source, commit = read_commit(spec.repo, spec.commit, ignore, spec.private, store)
+        elif spec.sandbox:
             source = _scan(spec.sandbox, ignore, spec, store)
         else:
             source = {path: _inline_file(text, store) for path, text in spec.files.items()}
@@ -45,6 +49,7 @@ def seal(spec: TaskSpec, store: Store) -> Task:
             "ignore": (*data_files(services), *ignore),
             "services": services,
             "source": tree.save(source, store),
+            "commit": commit,
             "hidden": tree.save(hidden, store) if hidden else None,
             "dockerfile": _build(spec.dockerfile, spec, store) if spec.dockerfile else None,
             "rubric": spec.rubric,
@@ -55,7 +60,7 @@ def seal(spec: TaskSpec, store: Store) -> Task:
         }
     except OSError as error:
         raise SuiteError(f"{spec.origin}: task `{spec.id}`: cannot read {error.filename}: {error.strerror}.") from error
-    except (TooLarge, SuiteError) as error:
+    except (TooLarge, SuiteError, UsageError) as error:
         raise SuiteError(f"{spec.origin}: task `{spec.id}`: {error}") from error
     usual: Json = {"read_only": spec.settings["verify"] == "manual"}
     if "protect" not in spec.settings:

@@ -24,6 +24,8 @@ class TaskSpec:
     origin: str  # file and line
     settings: Json  # the fields of Task that the user wrote, with times in seconds and memory in bytes
     sandbox: Path | None = None
+    repo: Path | None = None
+    commit: str | None = None
     files: dict[str, str] = field(default_factory=dict)
     hidden: Path | None = None
     dockerfile: Path | None = None

@@ -21,8 +21,9 @@ from scorecard.suite.spec import AnswerSpec, TaskSpec
 from scorecard.util.text import nearest
 
 RESERVED_IDS = ("run.json", "notes.md")  # a task's folder stands beside these in a run's
-_RIVALS = {"sandbox": "files", "files": "sandbox", "image": "dockerfile", "dockerfile": "image"}
-_MATERIAL = ("sandbox", "files", "hidden", "dockerfile", "rubric", "tests", "solution", "right", "wrong")
+_SOURCES = ("sandbox", "files", "commit")
+_RIVALS = (_SOURCES, ("image", "dockerfile"))  # a task has one key of each at most
+_MATERIAL = (*_SOURCES, "repo", "hidden", "dockerfile", "rubric", "tests", "solution", "right", "wrong")
 _ANSWER_KINDS = {".patch": "patch", ".diff": "patch", ".sh": "script"}
 _NOT_AN_ANSWER = re.compile(r"^\.|^readme|^thumbs\.db$|^__pycache__$|(~|\.orig|\.rej|\.bak)$", re.IGNORECASE)
 
@@ -50,7 +51,9 @@ class Written:
 
 
 def merge(defaults: dict[str, Written], own: dict[str, Written]) -> dict[str, Written]:
-    return {key: each for key, each in defaults.items() if _RIVALS.get(key) not in own} | own
+    """Give a task's own keys and those of the defaults that they do not replace."""
+    replaced = {key for rivals in _RIVALS if not own.keys().isdisjoint(rivals) for key in rivals}
+    return {key: each for key, each in defaults.items() if key not in replaced} | own
 
 
 def as_list(value: str | list[str]) -> list[str]:
@@ -64,14 +67,20 @@ def path_from(folder: Path, written: str) -> Path:
 
 def build_task(keys: dict[str, Written], document: Document, place: Place, homes: Sequence[Path]) -> TaskSpec | None:
     """Complains of whatever is wrong. `homes` are the folders that may hold `rubrics/`, nearest first."""
-    for required in (("prompt",), ("verify",), ("sandbox", "files")):
+    source: tuple[str, ...] = ("sandbox", "files")
+    if "commit" in keys:
+        source = ("repo",)
+    elif "repo" in keys and keys.keys().isdisjoint(source):
+        source = ("commit",)
+    for required in (("prompt",), ("verify",), source):
         faulty = (key for key, each in keys.items() if not each.document.sound(each.place))
         if keys.keys().isdisjoint(required) and not any(nearest(key[:80], required) for key in faulty):
             document.complain((*place, required[0]), " or ".join(f"`{key}`" for key in required) + " is missing.")
     keys = {key: each for key, each in keys.items() if each.document.sound(each.place)}
-    for key in ("files", "dockerfile"):
-        if all(name in keys and keys[name].value is not None for name in (key, _RIVALS[key])):
-            keys[key].complain(f"give `{_RIVALS[key]}` or `{key}`, not both.")
+    for rivals in _RIVALS:
+        given = [key for key in rivals if key in keys and keys[key].value is not None]
+        if len(given) > 1:
+            keys[given[1]].complain(f"give `{given[0]}` or `{given[1]}`, not both.")
     settings = read_settings(keys)
     name = settings.get("id")
     if name and name.lower() in RESERVED_IDS:
@@ -92,6 +101,8 @@ def build_task(keys: dict[str, Written], document: Document, place: Place, homes
         origin=f"{document.name}:{document.line(place)}",
         settings=settings,
         sandbox=material.path("sandbox", "folder"),
+        repo=material.path("repo", "folder") if "commit" in keys else None,
+        commit=keys["commit"].value.strip() if "commit" in keys else None,
         files=keys["files"].files if "files" in keys else {},
         hidden=material.path("hidden", "folder") if "hidden" in keys else material.found("hidden"),
         dockerfile=material.dockerfile(),

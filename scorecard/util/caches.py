@@ -1,12 +1,169 @@
-"""Where scorecard keeps what it can make again."""
+"""Where scorecard keeps what it can make again, and how that is kept within a size limit.
 
+An entry is all that stands in one of the cache's folders under one name, up to the first dot. A process lists the
+entries that it uses in a file that it holds locked, so that no other process removes them while it lives.
+"""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import json
 import os
+import re
+import shutil
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
+
+from scorecard.errors import UsageError
+
+# All that scorecard makes in the cache lies in these. Nothing else there is ours to remove.
+FOLDERS = ("starts", "unpacked", "agents", "proofs", "locks", "in-use")
+_LARGE_FOLDERS = ("starts", "unpacked", "agents")
+DEFAULT_LIMIT = "20g"
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOTDIR, errno.EEXIST)
+
+_lists: dict[Path, tuple[IO[str], set[str]]] = {}
+_listing = threading.Lock()
+
+
+@dataclass
+class _CacheEntry:
+    paths: list[Path] = field(default_factory=list)
+    size: int = 0
+    used: float = 0
 
 
 def cache_folder(name: str = "") -> Path:
+    """Give the path of the cache, or of one of its `FOLDERS`."""
+    if name and name not in FOLDERS:
+        raise ValueError(f"{name} is not among the cache's folders")
     if chosen := os.environ.get("SCORECARD_CACHE"):
         return Path(chosen).absolute() / name
     import platformdirs
 
     return platformdirs.user_cache_path("scorecard") / name
+
+
+def cache_limit() -> int:
+    """Give the size in bytes above which the entries that were used least recently are removed."""
+    written = os.environ.get("SCORECARD_CACHE_LIMIT") or DEFAULT_LIMIT
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([kmgt])(?:i?b)?", written.strip().lower())
+    if not found:
+        raise UsageError(f"SCORECARD_CACHE_LIMIT is `{written[:40]}`. Give a size such as `500m` or `50g`.")
+    return int(float(found[1]) * 1024 ** ("kmgt".index(found[2]) + 1))
+
+
+def cache_size() -> int:
+    """Add up the bytes that scorecard keeps in the cache."""
+    return sum(entry.size for entry in _entries(FOLDERS).values())
+
+
+@contextmanager
+def writing_to_cache() -> Iterator[None]:
+    """Turn a failure to write into a message that names the cache and the remedy."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _UNWRITABLE:
+            raise
+        remedy = "Make it a folder that you can write"
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            remedy = "Free some space, as with `scorecard clean`"
+        raise UsageError(
+            f"Cannot write to the cache, {cache_folder()}: {error.strerror}. "
+            f"{remedy}, or name another folder with SCORECARD_CACHE."
+        ) from error
+
+
+def mark_used(path: Path) -> None:
+    """Note that a file's entry was used just now, and keep it for as long as this process lives."""
+    name = _name_of(path)
+    with suppress(OSError), _listing:  # nothing can be removed from a cache that cannot be written
+        folder = cache_folder("in-use")
+        if folder not in _lists or not os.path.exists(_lists[folder][0].name):
+            with _alone():
+                file = (folder / uuid.uuid4().hex).open("x", encoding="utf-8")  # its lock lasts while it is open
+                fcntl.flock(file, fcntl.LOCK_EX)
+            _lists[folder] = file, set()
+        listing, names = _lists[folder]
+        if name not in names:
+            with _alone():
+                print(name, file=listing, flush=True)
+            names.add(name)
+        os.utime(path)
+
+
+def trim_cache() -> None:
+    """Remove the entries that were used least recently until the cache is within its limit, sparing those in use."""
+    limit = cache_limit()
+    entries = _entries(_LARGE_FOLDERS)
+    excess = sum(entry.size for entry in entries.values()) - limit
+    with suppress(OSError), _alone():
+        in_use = _in_use()
+        for name, entry in sorted(entries.items(), key=lambda item: item[1].used):
+            if excess > 0 and name not in in_use:
+                excess -= entry.size
+                # The record goes first, so that what a kill leaves of an entry is not taken for the whole.
+                for path in sorted(entry.paths, key=lambda path: path.suffix != ".json"):
+                    remove_cached(path)
+
+
+def remove_cached(path: Path) -> None:
+    """Remove a file or a folder of the cache, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    folder = cache_folder("in-use")
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / ".lock", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _in_use() -> set[str]:
+    names = set()
+    for path in cache_folder("in-use").glob("[0-9a-f]*"):
+        with open(path, encoding="utf-8", errors="replace") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                names.update(file.read().split())
+            else:
+                path.unlink()
+    return names
+
+
+def _name_of(path: Path) -> str:
+    return f"{path.parent.name}/{path.name.partition('.')[0]}"
+
+
+def _entries(folders: tuple[str, ...]) -> dict[str, _CacheEntry]:
+    entries: dict[str, _CacheEntry] = {}
+    for folder in folders:
+        for path in cache_folder(folder).glob("*"):
+            if re.match(r"[0-9a-f]{32}", path.name):
+                with suppress(OSError):  # another process may have removed it
+                    entry = entries.setdefault(_name_of(path), _CacheEntry())
+                    entry.paths.append(path)
+                    entry.size += _size_of(path)
+                    entry.used = max(entry.used, path.lstat().st_mtime)
+    return entries
+
+
+def _size_of(path: Path) -> int:
+    if not path.is_dir():
+        return path.lstat().st_size
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return int(json.loads(path.with_suffix(".json").read_bytes())["bytes"])
+    return sum(os.lstat(os.path.join(parent, name)).st_size for parent, _, names in os.walk(path) for name in names)

@@ -45,7 +45,14 @@ class Stage:
         self.log = ""
         self.hidden = tree.load(start.task.hidden, start.store)
         self._start, self._work, self._live = start, work, live
+        if not live:
+            self._start = start.for_work(work)
         self._live_tree = tree.apply(start.tree, work) if live else {}
+
+    @property
+    def shortfalls(self) -> list[str]:
+        """Sentences on the dependencies that the work declared, and that could not be installed."""
+        return self._start.shortfalls
 
     @contextmanager
     def holding(self, changes: Changes, where: str = "", *, hidden: bool = True) -> Iterator[RunCheck]:

@@ -72,7 +72,9 @@ class Verifier:
         verdict = self.checked()
         if verdict.outcome == "pass" and task.regression_test:
             verdict = self._with_regression_test(verdict, task.regression_test)
-        if verdict.outcome != "pass" or not task.needs_grade:
+        if verdict.outcome != "pass":
+            return replace(verdict, explanation=" ".join([verdict.explanation, *self._stage.shortfalls]))
+        if not task.needs_grade:
             return verdict
         if task.manual:
             return replace(verdict, outcome="pending", explanation="The answer waits for a grade.")

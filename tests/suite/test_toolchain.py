@@ -8,7 +8,8 @@ from scorecard.files import tree
 from scorecard.records import Task
 from scorecard.suite import find_secrets, secret_kinds, toolchain_for
 
-PIP = "python3 -m venv .venv && .venv/bin/python -m pip install --quiet "
+VENV = "python3 -m venv .venv && "
+PIP = VENV + ".venv/bin/python -m pip install --quiet "
 NEEDS = '{"devDependencies": {"jest": "1"}}'
 
 
@@ -28,7 +29,12 @@ def toolchain(verify, files, needs_image=True, **keys):
         ("python -m pytest -q", {}, "python:3.12", PIP + "pytest"),
         ("make", {"requirements.txt": "six\n"}, "python:3.12", PIP + "-r requirements.txt"),
         ("make", {"pyproject.toml": "[project]\ndependencies = ['a>=1']"}, "python:3.12", PIP + "'a>=1'"),
-        ("make", {"pyproject.toml": "[build-system]", "src/a.py": ""}, "python:3.12", PIP + "-e ."),
+        (
+            "make",
+            {"pyproject.toml": "[build-system]", "src/a.py": ""},
+            "python:3.12",
+            VENV + "install_project . --no-deps",
+        ),
         ("make", {"pyproject.toml": "[project"}, "python:3.12", None),
         ("cd web && CI=1 npm test", {"Cargo.toml": ""}, "node:22", None),
         ("manual", {"package.json": NEEDS, "package-lock.json": "", "go.mod": ""}, "node:22", "npm ci"),

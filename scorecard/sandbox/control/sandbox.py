@@ -24,6 +24,7 @@ from scorecard.sandbox.control.shell import Lost, Shell, Sink
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.packages import package_settings
 from scorecard.sandbox.services import RunningService, logs_of, wait_until_ready
+from scorecard.sandbox.stacks import stack_of
 from scorecard.util.head_and_tail import HeadAndTail
 
 WORKDIR = "/work"
@@ -250,14 +251,21 @@ class ShellSandbox(ABC):
         return [(files, self.workdir), (repository, self.workdir)]
 
     def _fill(self, *layers: tuple[Layer | None, str]) -> None:
-        for layer, folder in layers:
-            if layer:
-                with layer.open() as archive:
-                    self.put(archive, folder)
+        for top, folder in layers:
+            for layer in stack_of(top):
+                self._lay(layer, folder)
         if self.spec.for_setup and self._backend.options.setup_network == "host":
             variables, files = package_settings(self._run_folder)
             self._env = variables | self._env
             self.put(tar_of(files), self._run_folder)
+
+    def _lay(self, layer: Layer, folder: str) -> None:
+        if layer.removed:
+            names = b"".join(b"./" + os.fsencode(path) + b"\0" for path in layer.removed)
+            if self.get(f"cd {quote(folder)} && xargs -0 rm -rf", io.BytesIO(), limit=1 << 20, stdin=names):
+                raise SandboxError(f"The sandbox could not remove from {folder} what its set-up had removed.")
+        with layer.open() as archive:
+            self.put(archive, folder)
 
     def _enter(self) -> str:
         folder = quote(self.workdir)

@@ -16,7 +16,7 @@ import docker.errors
 from scorecard.errors import SandboxCrashed, SandboxError
 from scorecard.files.tar import tar_of
 from scorecard.protocols import Layer, Progress, SandboxSpec, Stream
-from scorecard.sandbox.backend import BaseBackend, alone, is_large, key_of
+from scorecard.sandbox.backend import BaseBackend, alone, key_of
 from scorecard.sandbox.control.interactive import converse
 from scorecard.sandbox.control.sandbox import MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox, hosts_file
 from scorecard.sandbox.docker.engine import ATTACHED, EngineStream, asking, attach, connect
@@ -24,6 +24,7 @@ from scorecard.sandbox.docker.images import REPOSITORY, Images
 from scorecard.sandbox.docker.services import ContainerService
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_orphaned_folders
+from scorecard.sandbox.stacks import is_large, split_shared, stack_of
 
 
 class DockerBackend(BaseBackend):
@@ -79,13 +80,20 @@ class DockerBackend(BaseBackend):
             return any(network["Driver"] in ("bridge", "nat") for network in self.api.networks())
 
     def start(self, spec: SandboxSpec) -> ShellSandbox:
+        shared_files, own_files = split_shared(spec.files)
+        shared_home, own_home = split_shared(spec.home)
+        shared = replace(spec, files=shared_files, home=shared_home, repository=None, for_setup=False)
+        if is_large(shared_files, shared_home) and (baked := self._bake(shared)):
+            spec = replace(spec, image=baked, files=own_files, home=own_home)
         if is_large(spec.files, spec.home, spec.repository) and not spec.for_setup and (baked := self._bake(spec)):
             spec = replace(spec, image=baked, files=None, home=None, repository=None)
         return super().start(spec)
 
     def _bake(self, spec: SandboxSpec) -> str | None:
         """An image that already holds the layers, so that a sandbox pays only for what it changes."""
-        held = [layer and layer.key for layer in (spec.files, spec.home, spec.repository)]
+        held = [
+            [(each.key, each.removed) for each in stack_of(top)] for top in (spec.files, spec.home, spec.repository)
+        ]
         key = key_of("bake", spec.image, spec.workdir, *held)
         name = f"{REPOSITORY}:{key}"
         if found := self.images.find(name):

@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 import os
-import shutil
 import signal
 import socket
 import subprocess
-import tempfile
 import termios
 from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
-from pathlib import Path
 from shlex import join
 
 from scorecard.errors import SandboxError, UsageError
-from scorecard.protocols import Layer, Progress, SandboxSpec, Stream, chunks
-from scorecard.sandbox.backend import BaseBackend, alone, key_of
+from scorecard.protocols import Layer, Progress, SandboxSpec, Stream
+from scorecard.sandbox.backend import BaseBackend
 from scorecard.sandbox.control.interactive import converse
 from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.sandbox.control.streams import PipeStream, SocketStream
 from scorecard.sandbox.host.ports import PortTurn, require_unanswered
 from scorecard.sandbox.host.programs import Toolchains, find_toolchains
+from scorecard.sandbox.host.unpacking import Unpacker
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import remove_folder, remove_orphaned_folders
 from scorecard.util.caches import cache_folder
@@ -38,6 +36,7 @@ class HostBackend(BaseBackend):
         super().__init__(options)
         # The signal for a parent's death comes when the starting *thread* ends, so one lasting thread starts all.
         self.launcher = ThreadPoolExecutor(1, "sandbox-launcher")
+        self.unpacker = Unpacker()
 
     @cached_property
     def toolchains(self) -> Toolchains:
@@ -56,9 +55,8 @@ class HostBackend(BaseBackend):
         return remove_orphaned_folders()
 
     def remove_caches(self) -> int:
-        layers = list(cache_folder("unpacked").glob("*"))
-        for layer in layers:
-            remove_folder(layer)
+        layers = list(cache_folder("unpacked").glob("*/"))
+        remove_folder(cache_folder("unpacked"))
         return len(layers)
 
     def close(self) -> None:
@@ -179,32 +177,3 @@ def converse_on(terminal: int) -> None:
 def _heed(signals: Sequence[int]) -> None:
     for number in signals:
         signal.signal(number, signal.SIG_DFL)
-
-
-def unpacked(layer: Layer) -> Path:
-    """A folder in the cache with the layer's files, made once."""
-    folder = cache_folder("unpacked") / key_of(layer.key)
-    if folder.exists():
-        return folder
-    with alone(folder.name):
-        if not folder.exists():
-            unfinished = folder.with_suffix(".partial")
-            remove_folder(unfinished)
-            unfinished.mkdir(parents=True)
-            _extract(layer, unfinished)
-            unfinished.rename(folder)
-    return folder
-
-
-def _extract(layer: Layer, folder: Path) -> None:
-    command = [shutil.which("tar") or "tar", "-xopf", "-"]
-    with layer.open() as archive, tempfile.TemporaryFile() as complaints:
-        try:
-            with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=complaints, cwd=folder, env={}) as tar:
-                assert tar.stdin
-                tar.stdin.writelines(chunks(archive))
-        except BrokenPipeError:
-            pass  # tar stops reading at the archive's end mark, or at an error that its status shows
-        if tar.wait():
-            complaints.seek(0)
-            raise SandboxError(f"Could not unpack into {folder}: {complaints.read(2000).decode('utf-8', 'replace')}")

@@ -10,21 +10,22 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from functools import cache, cached_property
+from itertools import takewhile
 from pathlib import Path
 from shlex import join
 
 import scorecard
 from scorecard.errors import SandboxCrashed, SandboxError, UsageError
 from scorecard.protocols import Layer, SandboxSpec
-from scorecard.sandbox.backend import is_large
 from scorecard.sandbox.control.sandbox import OWN_FOLDER, RUN_FOLDER, SPARE_HOME, TOOLS, hosts_file
 from scorecard.sandbox.host import reaper
-from scorecard.sandbox.host.backend import HostBackend, HostSandbox, converse_on, unpacked
+from scorecard.sandbox.host.backend import HostBackend, HostSandbox, converse_on
 from scorecard.sandbox.host.cgroups import Cgroups, oom_kills
 from scorecard.sandbox.host.ports import SHARED_PORTS
 from scorecard.sandbox.host.programs import SYSTEM_FOLDERS, is_under
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import remove_folder
+from scorecard.sandbox.stacks import stack_of, stacked, up_to_last_large
 from scorecard.util.caches import cache_folder
 
 _ISOLATE = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--hostname", "sandbox")
@@ -141,7 +142,7 @@ class BubblewrapSandbox(HostSandbox):
     def boot(self) -> None:
         self.home, self._pipes_inside = SPARE_HOME, f"{OWN_FOLDER}/pipes"
         self._make_folders("etc")
-        self._overlaid: set[str] = set()  # the folders whose files are mounted, and so need not be sent
+        self._overlaid: dict[str, Layer | None] = {}  # by mount point, what is still to be sent there
         self._mounts = [
             *("--proc", "/proc", "--dev", "/dev", "--bind", str(self._root / "tmp"), "/tmp", "--dir", "/var/tmp"),
             *(word for path in _KERNEL_SETTINGS if not os.getuid() for word in ("--ro-bind-try", path, path)),
@@ -152,7 +153,7 @@ class BubblewrapSandbox(HostSandbox):
             *self._writable("home", [self.spec.home], self.home),
         ]
         if self.spec.tools:
-            self._mounts += ["--ro-bind", str(unpacked(self.spec.tools)), TOOLS]
+            self._mounts += ["--ro-bind", str(self._backend.unpacker.folder_of(self.spec.tools)), TOOLS]
         else:
             self._mounts += self._writable("tools", [], TOOLS)
         if self.spec.services:
@@ -163,7 +164,8 @@ class BubblewrapSandbox(HostSandbox):
         assert self._process
         self._oom_file = self._backend.cgroups.oom_file(self._process.pid)
         wanted = [*self._task_files(), (self.spec.home, self.home)]
-        self._fill(*[(layer, place) for layer, place in wanted if place not in self._overlaid])
+        unsent = [(layer, place) for layer, place in wanted if place not in self._overlaid]
+        self._fill(*unsent, *((layer, place) for place, layer in self._overlaid.items()))
 
     @property
     def _repository(self) -> Layer | None:
@@ -202,14 +204,17 @@ class BubblewrapSandbox(HostSandbox):
             self._process.wait()
         self._backend.cgroups.remove(self._root.name)
 
-    def _writable(self, name: str, layers: Sequence[Layer | None], place: str) -> list[str]:
+    def _writable(self, name: str, tops: Sequence[Layer | None], place: str) -> list[str]:
         folder = self._root / name
-        if is_large(*layers) and self._backend.has_overlays:
-            (scratch := self._root / f"{name}.overlay").mkdir()
-            self._overlaid.add(place)
-            sources = [word for layer in layers if layer for word in ("--overlay-src", str(unpacked(layer)))]
-            return [*sources, "--overlay", str(folder), str(scratch), place]
-        return ["--bind", str(folder), place]
+        layers = [layer for top in tops for layer in stack_of(top)]
+        # Only a sandbox can record a removal in an overlay, so such a layer is sent, with all above it.
+        mounted = up_to_last_large(list(takewhile(lambda layer: not layer.removed, layers)))
+        if not mounted or not self._backend.has_overlays:
+            return ["--bind", str(folder), place]
+        self._overlaid[place] = stacked(layers[len(mounted) :])
+        (scratch := self._root / f"{name}.overlay").mkdir()
+        lower = [word for each in mounted for word in ("--overlay-src", str(self._backend.unpacker.folder_of(each)))]
+        return [*lower, "--overlay", str(folder), str(scratch), place]
 
     def _identity(self) -> list[str]:
         """An /etc that names only this sandbox and its user."""

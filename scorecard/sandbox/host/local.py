@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from scorecard.errors import SandboxCrashed, SandboxError
 from scorecard.protocols import SandboxSpec
 from scorecard.sandbox.host import reaper
-from scorecard.sandbox.host.backend import HostBackend, HostSandbox, unpacked
+from scorecard.sandbox.host.backend import HostBackend, HostSandbox
 from scorecard.sandbox.host.ports import SHARED_PORTS
 
 
@@ -37,7 +37,9 @@ class LocalSandbox(HostSandbox):
     def boot(self) -> None:
         self._make_folders("run")
         self.workdir, self.home, self._run_folder = (str(self._root / name) for name in ("work", "home", "run"))
-        self.tools = str(unpacked(self.spec.tools) if self.spec.tools else self._root / "tools")
+        self.tools = str(self._root / "tools")
+        if self.spec.tools:
+            self.tools = str(self._backend.unpacker.folder_of(self.spec.tools))
         self._launch()
         self._survey(own_processes=False)
         self._shell_pid = int(self._call("sc_say $$")[0])

@@ -1,0 +1,14 @@
+# The steps of a Go project's set-up.
+
+# FLAGS PACKAGE... Compiles and vets packages as `go test` would, through a test that only imports them.
+warm_go() {
+  flags=$1
+  shift
+  [ -f go.mod ] || { cd "$scratch" && go mod init warm; }
+  usable='{{if not (or .Error .DepsErrors (eq .Name "main"))}}import _ "{{.ImportPath}}"{{end}}'
+  mkdir scorecardwarm
+  { echo 'package scorecardwarm'; go list -e -f "$usable" "$@" || true; } >"$scratch/imports"
+  cp "$scratch/imports" scorecardwarm/warm_test.go
+  go test $flags ./scorecardwarm || true
+  rm -rf scorecardwarm
+}
