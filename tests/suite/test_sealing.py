@@ -38,7 +38,7 @@ def digests(task):
 
 
 def test_each_key_counts_for_the_right_digest(tmp_path):
-    assert {*STIMULUS, *GRADING, *NEITHER, "files"} == set(schema()["$defs"]["keys"]["properties"])
+    assert {*STIMULUS, *GRADING, *NEITHER, "files", "repo", "commit"} == set(schema()["$defs"]["keys"]["properties"])
     base = {"id": "a", "prompt": "Fix it.", "verify": "make test", "sandbox": "code"}
     (before,) = sealed(tmp_path, json.dumps([base]), FILES)
     for key, value in (STIMULUS | GRADING | NEITHER).items():
