@@ -63,9 +63,10 @@ def test_each_ending_is_told_behind_npm_and_the_scripts_own_node_options(project
         ("mocha --reporter json --reporter-option output=own.txt", {}),
         pytest.param("mocha --parallel --jobs 2 > own.txt", {}, marks=pytest.mark.slow),
         pytest.param("jest --json --outputFile=own.txt --reporters=summary", {}, marks=pytest.mark.slow),
-        (
+        pytest.param(
             "vitest run",
             {"vitest.config.mjs": "export default {test: {globals: true, reporters: 'junit', outputFile: 'own.txt'}}"},
+            marks=pytest.mark.slow,
         ),
     ],
 )
@@ -83,6 +84,7 @@ def test_a_test_that_is_bound_to_fail_and_passes_is_told_apart(project, command,
     assert statuses(results) == {"a.test.js > mended": "xpassed", "a.test.js > known": "skipped"}
 
 
+@pytest.mark.slow
 def test_packages_of_a_workspace_stay_apart(project):
     files = {"package.json": "{}", "pnpm-workspace.yaml": "packages: [x, y]"}
     for name in "xy":

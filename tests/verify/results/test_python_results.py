@@ -123,7 +123,7 @@ def test_tests_of_one_name_in_two_packages_stay_apart(project):
         f"{PYTEST} --junitxml=own.xml && grep -q test_good own.xml",
         "pytest -p no:junitxml -p no:terminal -p no:cacheprovider -W error",
         "PYTHONPATH=src PYTEST_ADDOPTS=-x pytest",
-        f"{PYTEST} -p xdist.plugin -n 1",
+        pytest.param(f"{PYTEST} -p xdist.plugin -n 1", marks=pytest.mark.slow),
         "make test",
     ],
 )

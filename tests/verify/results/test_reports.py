@@ -10,6 +10,7 @@ from support.runners import Project, statuses
 
 from scorecard.sandbox import BackendOptions, open_backend
 from scorecard.verify.results.merge import merged, unfinished_runners
+from scorecard.verify.results.readers.cargo import read_cargo
 from scorecard.verify.results.readers.junit import MAX_CASES, read_junit
 from scorecard.verify.results.records import NamedResult, ReportFile, RunnerCall, UnreadableReport
 from scorecard.verify.results.table import FAMILIES
@@ -83,6 +84,12 @@ def test_any_bytes_give_results_that_can_be_stored_or_a_refusal(pieces):
         assert all(name.encode().decode() == result.id for name, result in merged(calls, "/work").items())
 
 
+def test_nextest_reads_a_panic_that_is_cut_off():
+    printed = b"    Starting 1 test across 1 binary\n        FAIL [ 0.1s] a b\n" + b"panicked at " * 90_000
+    [call] = read_cargo(ReportFile("r", printed, "/work"))
+    assert not call.finished and call.results[0].message.startswith("panicked at")
+
+
 def test_ids_lose_what_differs_between_sandboxes():
     name = "test[<Thing object at 0x7f3a5c001d90>-/tmp/a/work/data.txt-0xdeadbeef]"
     calls = [RunnerCall("x", [NamedResult(name, "passed")])]
@@ -145,6 +152,7 @@ def test_a_run_is_held_to_the_source_that_it_is_given(project):
     assert "cut off" in cut.problem and not cut.tests
 
 
+@pytest.mark.slow
 def test_a_check_that_times_out_keeps_the_results_so_far(project):
     source = ONE_CASE + "    def test_waits(self): __import__('time').sleep(600)\n"
     results = project({"test_a.py": source}).check("python3 -m unittest", timeout=10)

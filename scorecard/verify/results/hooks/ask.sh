@@ -12,7 +12,8 @@ export SCORECARD_HOOKS="$sc_hooks" SCORECARD_REPORTS="$sc_hooks/reports" SCORECA
 sc_shim() {
   sc_family=$1 sc_folder=$sc_hooks/bin/$1 sc_shimmed='' && shift
   for sc_program; do
-    sc_real=$(command -v "$sc_program") || continue
+    command -v "$sc_program" >/dev/null || continue # asked twice, since only the second costs a process
+    sc_real=$(command -v "$sc_program")
     case $sc_real$sc_hooks in *\'* | [!/]*) continue ;; esac
     [ -n "$sc_shimmed" ] || mkdir -p "$sc_folder" || return
     sc_shimmed=yes

@@ -10,7 +10,7 @@ _LINE = re.compile(
     re.MULTILINE,
 )
 _SUMMARY = re.compile(r"^ {5}Summary \[[^\]\n]{1,20}\] [\d/]+ tests? run: (\d{1,9}) passed", re.MULTILINE)
-_PANIC = re.compile(r"panicked at (.*\n.*(?:\n +(?:left|right): .*){0,2})")
+_PANIC = re.compile(r"panicked at (.*(?:\n.*)?(?:\n +(?:left|right): .*){0,2})")
 _STATUSES: dict[str, ResultStatus] = {"PASS": "passed", "LEAK": "passed", "SKIP": "skipped"}
 _NOT_AN_ENDING = ("SLOW", "START", "RETRY", "DELAY", "TERMINATING", "SETUP", "SETUP PASS")
 
