@@ -1,0 +1,201 @@
+import itertools
+import random
+
+from hidden_tests.rig import Case, Probe, killed_at, meanwhile, tar_of
+from strongroom import Store
+from strongroom.jobs import backup, compact, lifecycle, tarball
+from strongroom.jobs.mirror import Mirror
+
+
+def current(store, bucket):
+    if bucket not in store.root.buckets():
+        return {}
+    return {i.key: (store.root.get(bucket, i.key), i.content_type, i.tags) for i in store.root.walk(bucket)}
+
+
+def depths(store, bucket="docs"):
+    return {info.key: len(store.root.history(bucket, info.key)) for info in store.root.walk(bucket, deleted=True)}
+
+
+def in_parts(store, key, *parts):
+    upload = store.root.start_upload("docs", key)
+    for number, part in enumerate(parts, 1):
+        store.root.upload_part(upload, number, part)
+    store.root.complete_upload(upload)
+
+
+class MirrorDrift(Case):
+    def setUp(self):
+        super().setUp()
+        self.source, self.target = self.create(), self.create(segment_records=200)
+        self.root = self.source.root
+        self.root.create_bucket("docs", versioned=True)
+        self.root.create_bucket("plain")
+        self.first = self.root.put("docs", "a", b"one", tags={"n": "1"})
+        self.root.put("plain", "a", b"one")
+        self.sync()
+
+    def sync(self, *buckets):
+        buckets = buckets or ("docs", "plain")
+        Mirror(self.source, self.target, buckets).run()
+        for bucket in buckets:
+            self.assertEqual(current(self.target, bucket), current(self.source, bucket))
+
+    def outrun_the_feed(self):
+        for _ in range(2):
+            for number in range(6):
+                self.source.set_mark("filler", [self.source.head(), number])
+            compact.compact(self.source)
+
+    def test_one_transaction_with_many_changes(self):
+        tarball.import_tar(self.root, "plain", tar_of({f"in/{number}": b"" for number in range(1100)}))
+        self.sync()
+        self.root.delete_prefix("plain", "in/1")
+        self.sync()
+
+    def test_lifecycle(self):
+        self.root.set_rules("docs", [{"expire_days": 1, "archive_to": "plain"}])
+        self.root.put("docs", "b", b"two")
+        self.sync()
+        self.clock.advance(days=2)
+        lifecycle.run(self.source)
+        self.sync()
+
+    def test_purges_and_tags_in_the_history(self):
+        second = self.root.put("docs", "a", b"two", tags={"n": "2"})
+        self.sync()
+        self.root.set_tags("docs", "a", {"n": "old"}, self.first.version)
+        self.sync()
+        self.root.purge("docs", "a", second.version)
+        self.sync()
+        self.root.delete("docs", "a")
+        self.sync()
+        self.root.purge("docs", "a", self.root.history("docs", "a")[0].version)
+        self.sync()
+
+    def test_a_bucket_that_is_deleted_or_made_again(self):
+        self.root.delete_bucket("docs", force=True)
+        self.root.delete_bucket("plain", force=True)
+        self.root.create_bucket("docs")
+        self.root.put("docs", "b", b"two")
+        self.sync()
+
+    def test_after_the_feed_has_moved_on(self):
+        for key in ("gone", "type", "tags", "same"):
+            self.root.put("docs", key, b"content")
+        in_parts(self.source, "parts", b"one, ", b"two")
+        in_parts(self.source, "other-parts", b"one, ", b"two")
+        self.sync()
+        self.root.delete("docs", "gone")
+        self.root.put("docs", "type", b"content", content_type="text/csv")
+        self.root.set_tags("docs", "tags", {"n": "1"})
+        in_parts(self.source, "other-parts", b"one, ", b"six")
+        self.root.delete_bucket("plain", force=True)
+        self.outrun_the_feed()
+        self.sync()
+        self.assertEqual([depths(self.target)[key] for key in ("a", "same", "parts")], [1, 1, 1])
+
+    def test_the_same_content_again_adds_no_version(self):
+        self.root.put("docs", "b", b"one, two")
+        self.sync()
+        self.root.put("docs", "a", b"one", tags={"n": "1"})
+        in_parts(self.source, "b", b"one, ", b"two")
+        self.sync()
+        self.assertEqual(depths(self.target), {"a": 1, "b": 1})
+
+    def test_lists_that_change(self):
+        self.root.create_bucket("third")
+        self.root.put("third", "c", b"three")
+        self.sync()
+        self.sync("docs", "plain", "third")
+        self.root.put("plain", "b", b"two")
+        self.root.put("docs", "b", b"two")
+        self.sync("docs")
+        self.sync("plain")
+        self.root.delete("third", "c")
+        self.sync()
+        self.sync("docs", "plain", "third")
+        self.assertEqual(depths(self.target), {"a": 1, "b": 1})
+
+    def test_a_source_that_was_restored(self):
+        vault = Probe(self.place())
+        backup.backup(self.source, vault)
+        for number in range(4):
+            self.root.put("docs", f"lost{number}", b"lost")
+        self.sync()
+        disk = Probe(self.place())
+        backup.restore(vault, disk)
+        self.source = Store.open(disk, self.clock)
+        for number in range(12):
+            self.source.root.put("docs", f"kept{number}", b"kept")
+        self.sync()
+
+    def test_a_run_that_is_killed_at_each_point(self):
+        self.root.put("docs", "b", b"two")
+        in_parts(self.source, "parts", b"one, ", b"two")
+        self.root.delete("docs", "a")
+        for start in (self.target, self.create()):
+            for step in itertools.count():
+                victim = self.clone(start)
+                killed = killed_at(victim.disk, step, Mirror(self.source, victim, ["docs"]).run)
+                self.target = self.another(victim)
+                self.sync("docs")
+                self.assertEqual([depths(self.target)[key] for key in ("b", "parts")], [1, 1])
+                if not killed:
+                    break
+
+    def test_changes_at_each_moment_of_a_run(self):
+        def change():
+            root = self.another(self.source).root
+            root.put("plain", "0", b"early in the order")
+            root.put("plain", "a", b"changed")
+            root.delete("plain", "b")
+
+        self.root.put("plain", "b", b"two")
+        source = self.source
+        for start in (self.target, self.create()):
+            for step in itertools.count():
+                self.source, self.target = self.clone(source), self.clone(start)
+                with meanwhile(self.source.disk, step, change) as ran:
+                    Mirror(self.source, self.target, ["plain"]).run()
+                self.sync("plain")
+                if not ran:
+                    break
+
+    def test_unchanged_content_is_not_read(self):
+        in_parts(self.source, "parts", b"UNCHANGED one", b"UNCHANGED two")
+        self.root.put("docs", "whole", b"UNCHANGED")
+        self.sync()
+        for _ in range(4):
+            for number in range(6):
+                self.root.put("plain", "b", b"%d" % number)
+            compact.compact(self.source)
+            source, target = self.another(self.source), self.another(self.target)
+            Mirror(source, target, ["docs", "plain"]).run()
+            traffic = source.disk.traffic + target.disk.traffic
+            self.assertEqual([data for _, data, _ in traffic if b"UNCHANGED" in data], [])
+
+    def test_a_mirror_that_is_already_off(self):
+        self.clock.advance(days=3)
+        self.source = Store.open(self.old("source")[0], self.clock)
+        self.target = Store.open(self.old("target")[0], self.clock)
+        self.sync("docs")
+        self.assertEqual([depths(self.target)[key] for key in ("right", "parts")], [1, 1])
+
+    def test_a_seeded_mix(self):
+        dice = random.Random(7)
+        for _ in range(200):
+            bucket, key = dice.choice(["docs", "plain"]), dice.choice("abc")
+            history = self.root.history(bucket, key)
+            chosen = dice.choice(history) if history else None
+            roll = dice.randrange(6)
+            if roll < 2 or chosen is None:
+                self.root.put(bucket, key, b"%d" % dice.randrange(3), tags={"n": str(dice.randrange(2))})
+            elif roll == 2:
+                self.root.delete(bucket, key)
+            elif roll == 3:
+                self.root.purge(bucket, key, chosen.version)
+            elif roll == 4 and not chosen.marker:
+                self.root.set_tags(bucket, key, {"n": str(dice.randrange(9))}, chosen.version)
+            else:
+                self.sync()

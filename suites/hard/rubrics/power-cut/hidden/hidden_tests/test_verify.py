@@ -1,0 +1,147 @@
+import contextlib
+import errno
+import itertools
+from pathlib import Path
+
+from hidden_tests.rig import CHANGING, Case, Killed, killed_at, tar_of, view
+from strongroom import Disk, Store, errors
+from strongroom.jobs import compact, fsck, tarball
+
+CALLS = {
+    "put": lambda root: root.put("docs", "a", b"replaced", request_id="1"),
+    "move": lambda root: root.move("docs", "a", "docs", "moved"),
+    "import": lambda root: tarball.import_tar(root, "docs", tar_of({"x": b"1", "y": b"2"})),
+    "complete": lambda root: root.complete_upload(root.uploads("docs")[0].id),
+}
+DAMAGED = ("short", "half", "nearly", "twice", "first-in-file", "torn-again", "compacted")
+
+
+def interrupt(disk, step, keep, error, call):
+    """Fail change number `step` and all later ones. An append leaves `keep` of its bytes. Say whether it was reached."""
+    changes = itertools.count()
+    failed = []
+
+    def before(operation, path, data):
+        if failed and (error is Killed or operation in CHANGING):
+            raise error(errno.ENOSPC, "No space left on device")
+        if operation in CHANGING and next(changes) == step:
+            failed.append(operation)
+            if operation == "append":
+                Disk.append(disk, path, data[:keep])
+            raise error(errno.ENOSPC, "No space left on device")
+
+    disk.before = before
+    with contextlib.suppress(error, errors.StoreError):
+        call()
+    disk.before = None
+    return failed
+
+
+def written(store, after=0):
+    return [change.key for change in store.root.changes(after).changes if change.kind == "written"]
+
+
+class PowerCut(Case):
+    def start(self, padding=0):
+        store = self.create()
+        store.root.create_bucket("docs", versioned=True)
+        store.root.put("docs", "a", b"first")
+        store.root.upload_part(store.root.start_upload("docs", "big"), 1, b"a part")
+        for number in range(padding):
+            store.root.put("docs", f"pad{number}", b"")
+        return store
+
+    def interruptions(self, error):
+        """Yield the interrupted process, one that was open all along, and the views that the call may leave."""
+        for padding, call in itertools.product((0, 1), CALLS.values()):
+            start = self.start(padding)
+            done = self.clone(start)
+            call(done.root)
+            allowed = [view(start), view(done)]
+            for step in itertools.count():
+                for keep in (0, 5, 70, -1, None):
+                    victim = self.clone(start)
+                    other = self.another(victim)
+                    failed = interrupt(victim.disk, step, keep, error, lambda: call(victim.root))
+                    if failed:
+                        yield victim, other, allowed
+                    if failed != ["append"]:
+                        break
+                if not failed:
+                    break
+
+    def carry_on(self, stores):
+        for number, store in enumerate(stores):
+            store.root.put("docs", f"later{number}", b"acknowledged")
+        fresh = self.another(stores[0])
+        for number, store in enumerate(stores):
+            self.assertEqual(fresh.root.get("docs", f"later{number}"), b"acknowledged")
+            self.assertEqual(view(store), view(fresh))
+        self.assertEqual(written(fresh)[-len(stores) :], [f"later{number}" for number in range(len(stores))])
+        self.assertEqual(fsck.check(fresh), [])
+
+    def test_a_kill_at_each_point_of_a_call(self):
+        for victim, other, allowed in self.interruptions(Killed):
+            restarted = self.clone(victim)
+            seen = view(restarted)
+            self.assertIn(seen, allowed)
+            self.assertEqual(view(other), seen)
+            self.carry_on([other, self.another(other)])
+            self.carry_on([restarted])
+
+    def test_a_full_disk_at_each_point_of_a_call(self):
+        for victim, other, allowed in self.interruptions(OSError):
+            seen = view(other)
+            self.assertIn(seen, allowed)
+            self.assertEqual(view(victim), seen)
+            self.carry_on([victim, other])
+
+    def test_the_process_that_met_a_full_disk_writes_or_compacts_first(self):
+        for number, (victim, other, _) in enumerate(self.interruptions(OSError)):
+            if number % 2:
+                compact.compact(victim)
+            self.carry_on([victim, other])
+
+    def test_a_kill_at_each_point_of_a_compaction(self):
+        for step in itertools.count():
+            store = self.start()
+            sleeper = self.another(store)
+            for number in range(20):
+                store.root.put("docs", f"k{number}", b"")
+            compact.compact(store)
+            store.root.put("docs", "last", b"")
+            expected = view(store)
+            feeds = [written(store, cursor) for cursor in range(store.head())]
+            killed = killed_at(store.disk, step, lambda: compact.compact(store))
+            fresh = self.another(store)
+            self.assertEqual(view(sleeper), expected)
+            self.assertEqual(view(fresh), expected)
+            for cursor, keys in enumerate(feeds):
+                with contextlib.suppress(errors.CursorExpired):
+                    self.assertEqual(written(fresh, cursor), keys)
+            compact.compact(fresh)
+            self.assertEqual(fsck.check(fresh), [])
+            if not killed:
+                break
+
+    def test_stores_that_the_power_cut_damaged(self):
+        for name in DAMAGED:
+            with self.subTest(name):
+                disk, expected = self.old(name)
+                store = Store.open(disk, self.clock)
+                found = {info.key: store.root.get("docs", info.key).decode() for info in store.root.walk("docs")}
+                self.assertEqual(found, expected)
+                self.assertEqual(written(store), list(expected))
+                self.carry_on([store, self.another(store)])
+
+    def test_a_changed_byte_is_never_passed_over(self):
+        store = self.start()
+        expected = view(store)
+        name = "journal/" + store.disk.list("journal")[-1]
+        data = store.disk.read(name)
+        ends = [index for index, byte in enumerate(data[:-1]) if byte == ord("\n")]
+        for index in [*range(0, len(data) - 1, 29), *ends]:
+            disk = self.copy_of(store.disk)
+            Path(disk.root, name).write_bytes(data[:index] + b"~" + data[index + 1 :])
+            with contextlib.suppress(errors.Corrupt):
+                self.assertEqual(view(Store.open(disk, self.clock)), expected)

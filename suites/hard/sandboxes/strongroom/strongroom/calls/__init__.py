@@ -1,0 +1,1 @@
+"""The calls that a session offers, by subject."""

@@ -1,0 +1,1 @@
+"""Work that an operator or cron starts."""

@@ -1,0 +1,1 @@
+"""What is on the disk, and how it becomes the state in memory."""
