@@ -49,7 +49,12 @@ def test_the_wheel_holds_every_file_and_its_suite_starts(tmp_path):
     output(Path(sys.executable).with_name("uv"), "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert set(output("git", "ls-files", "scorecard", cwd=ROOT).splitlines()) <= set(wheel.namelist())
+        suites = output("git", "ls-files", cwd=ROOT / "suites").splitlines()
+        assert {f"scorecard/builtin/{name}" for name in suites} <= set(wheel.namelist())
+        assert Path(wheel.filename).stat().st_size < 2_000_000
         wheel.extractall(tmp_path / "site")
+    dry_run = ("run", "--suite", "builtin:hard", "--agent", "noop", "--dry-run", "--results", tmp_path / "results")
+    assert "power-cut" in output(sys.executable, "-m", "scorecard", *dry_run, cwd=tmp_path / "site")
     output(sys.executable, "-m", "scorecard", "init", tmp_path / "mine", cwd=tmp_path / "site")
     assert "fix-01" in output(
         sys.executable, "-m", "scorecard", "run", "--agent", "noop", "--dry-run", cwd=tmp_path / "mine"

@@ -12,9 +12,9 @@ from scorecard.records import Json
 from scorecard.util.text import count, duration, listed, money, printable
 
 _KEYS = (
-    *("area", "files", "image", "setup", "verify", "guard", "regression_test", "hidden", "rubric", "solution", "wrong"),
-    *("read_only", "verify_in", "network", "env", "memory", "cpus", "timeout", "command_timeout", "verify_timeout"),
-    *("max_steps", "budget", "protect", "ignore"),
+    *("area", "files", "image", "setup", "verify", "guard", "regression_test", "hidden", "rubric", "solution", "right"),
+    *("wrong", "read_only", "verify_in", "network", "env", "memory", "cpus", "timeout", "command_timeout"),
+    *("verify_timeout", "max_steps", "budget", "protect", "ignore"),
 )
 
 
@@ -76,6 +76,8 @@ def _value(key: str, value: Any) -> str:
         return "yes" if value else "no"
     if not value:
         return "none"
+    if key in ("right", "wrong"):
+        return count(len(value), "answer")  # their names are hints to someone who plays the task
     if isinstance(value, dict):
         return " ".join(f"{name}={each}" for name, each in value.items())
     if isinstance(value, list):
