@@ -77,7 +77,7 @@ def _value(key: str, value: Any) -> str:
     if not value:
         return "none"
     if key in ("right", "wrong"):
-        return count(len(value), "answer")  # their names are hints to someone who plays the task
+        return count(len(value), "answer")
     if isinstance(value, dict):
         return " ".join(f"{name}={each}" for name, each in value.items())
     if isinstance(value, list):

@@ -157,6 +157,7 @@ def _describe_task(task: Task, store: Store, image: str | None, uses_images: boo
         "budget": budget or task.budget,
         "rubric": rubric,
         "solution": task.solution and task.solution.name,
-        "right": [answer.name for answer in task.right],
-        "wrong": [answer.name for answer in task.wrong],
+        # Numbered, since their names are hints to whoever plays the task.
+        "right": [f"right {number}" for number in range(1, len(task.right) + 1)],
+        "wrong": [f"wrong {number}" for number in range(1, len(task.wrong) + 1)],
     }

@@ -34,12 +34,14 @@ def test_the_locks_that_users_made_still_hold(space, name):
 
 
 def test_a_dry_run_counts_the_answers_and_does_not_name_them(space):
-    shown = space("run", "--suite", "builtin:quick", "--task", "slug", "--agent", "noop", "--dry-run", status=0).stdout
+    words = ("run", "--suite", "builtin:quick", "--task", "slug", "--agent", "noop", "--dry-run")
+    shown = space(*words, status=0).stdout
     assert re.search(r"wrong +2 answers", shown)
     assert "accents" not in shown
+    assert space.json(*words)["tasks"][0]["wrong"] == ["wrong 1", "wrong 2"]
 
 
 @pytest.mark.slow
 @pytest.mark.timeout(1200)
 def test_the_hard_suite_tells_right_from_wrong(space):
-    space("check", "--suite", "builtin:hard", "--strict", "--repeat", "1", status=0, timeout=1200)
+    space("check", "--suite", "builtin:hard", "--strict", "--repeat", "1", status=0)
