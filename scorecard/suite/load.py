@@ -17,7 +17,7 @@ from scorecard.suite.spec import Suite, TaskSpec
 from scorecard.suite.task_keys import Written, as_list, build_task, merge, path_from
 from scorecard.util.text import nearest
 
-BUILTINS = ("quick", "refactor", "starter")
+BUILTINS = ("hard", "quick", "refactor", "starter")
 MAX_TASKS = 10_000
 MAX_INCLUDE_DEPTH = 100
 SCHEMA_PATH = Path(__file__).with_name("suite.schema.json")
@@ -28,10 +28,13 @@ def builtin_path(name: str) -> Path:
     """Give the file of a built-in suite."""
     if name not in BUILTINS:
         raise SuiteError(f"There is no builtin:{name}. The built-in suites are {', '.join(BUILTINS)}.")
-    path = _PACKAGE / "builtin" / name / "tasks.yml"
-    if name == "starter" and not path.exists():
-        return _PACKAGE.parent / "tasks.yml"  # only a wheel has it inside the package
-    return path
+    in_wheel = _PACKAGE / "builtin" / name / "tasks.yml"
+    if in_wheel.exists():
+        return in_wheel
+    checkout = _PACKAGE.parent
+    if name == "starter":
+        return checkout / "tasks.yml"
+    return checkout / "suites" / name / "tasks.yml"
 
 
 def locate_suite(name: str | Path | None = None, *, must_exist: bool = True) -> Path:

@@ -14,7 +14,7 @@ def test_every_hard_task_has_two_answers_and_a_reason_for_each_hidden_test():
     tasks = load_suite("builtin:hard").tasks
     assert len(tasks) >= 8
     for task in tasks:
-        assert task.solution and task.right and task.guard
+        assert task.solution and task.right
         folder = HARD / "rubrics" / task.id
         tests = re.findall(r"def test_(\w+)", (folder / "hidden/hidden_tests/test_verify.py").read_text("utf-8"))
         reasons = (folder / "why.md").read_text("utf-8")

@@ -163,6 +163,8 @@ class RenameBucket(Case):
         self.root.rename_bucket("drafts", "final")
         self.assertEqual(feed(self.root), feed(self.twin.root))
         self.assertEqual(bills(self.store), bills(self.twin))
+        charged = billing.statement(self.root, "root", "2023-12").byte_seconds
+        self.assertEqual((charged["drafts"], charged["final"]), (700, 300))
 
     def test_a_renamed_bucket_that_is_deleted(self):
         def delete(root, name):
