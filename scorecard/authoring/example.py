@@ -1,6 +1,6 @@
 """The small working task that `new` writes for the user to replace."""
 
-from scorecard.authoring.scaffold import NewTask
+from scorecard.authoring.suite_text import NewTask
 from scorecard.files import tree
 from scorecard.protocols import Store
 

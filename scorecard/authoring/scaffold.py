@@ -8,12 +8,9 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import yaml
-
+from scorecard.authoring.suite_text import INCLUDE, NewTask, entry_text, with_include, with_tasks
 from scorecard.errors import SuiteError, UsageError
 from scorecard.files import tree
 from scorecard.files.store import HashingStore
@@ -21,10 +18,11 @@ from scorecard.protocols import Store
 from scorecard.records import Entry, Json, Tree
 from scorecard.suite import defaults
 from scorecard.suite.document import Document, read_text, shown
-from scorecard.suite.load import builtin_path, load_suite, schema
+from scorecard.suite.load import builtin_path, load_as_included, load_suite, schema
+from scorecard.suite.spec import TaskSpec
 from scorecard.suite.task_keys import RESERVED_IDS, Written, as_list, read_settings
+from scorecard.util.atomic import replacing
 
-_INCLUDE = "include:\n  - tasks/*.yml  # `scorecard new NAME` writes its tasks here\n"
 _GIT_RULES = {
     ".gitignore": "/results/\n",
     ".gitattributes": "# Git must keep these line ends, or a clone would drift from the lock.\n"
@@ -32,17 +30,8 @@ _GIT_RULES = {
 }
 
 
-@dataclass(frozen=True)
-class NewTask:
-    """`keys` and `files` have paths from the suite's folder. `comments` stand above the keys that they name."""
-
-    id: str
-    keys: Json
-    files: Tree
-    comments: dict[str, str] = field(default_factory=dict)
-
-
 def under(folder: str, files: Tree) -> dict[str, Entry]:
+    """Put a tree inside a folder."""
     return {f"{folder}/{path}": entry for path, entry in files.items()}
 
 
@@ -50,7 +39,7 @@ def init_suite(path: Path) -> None:
     """Copy the shipped suite to `path` and its folder."""
     starter, store = builtin_path("starter"), HashingStore()
     # A default would also reach the user's own tasks, whose code may be private.
-    text = read_text(starter).replace("defaults:\n  visibility: public\n", _INCLUDE)
+    text = read_text(starter).replace("defaults:\n  visibility: public\n", INCLUDE)
     text = re.sub(r"^    area: .*\n", r"\g<0>    visibility: public\n", text, flags=re.MULTILINE)
     files = {path.name: tree.file_entry(text.encode(), store), "tasks/.gitkeep": tree.file_entry(b"", store)}
     for name in ("sandboxes", "rubrics"):
@@ -61,13 +50,44 @@ def init_suite(path: Path) -> None:
         load_suite(path)
 
 
+def tasks_in(path: Path) -> tuple[TaskSpec, ...]:
+    """Return a suite's tasks. It may be empty or absent."""
+    if not _data_of(path):
+        return ()
+    return load_suite(path, allow_empty=True).tasks
+
+
 def ids_in(path: Path) -> set[str]:
-    """The ids that a suite has taken, in lower case. It may be empty or absent."""
-    exists = path.exists() and not _is_blank(read_text(path))
-    return {task.id.lower() for task in load_suite(path, allow_empty=True).tasks} if exists else set()
+    """Return the ids that a suite has taken, in lower case."""
+    return {task.id.lower() for task in tasks_in(path)}
+
+
+def prices_in(path: Path) -> dict[str, Json]:
+    """Return a suite's prices. It may be empty or absent."""
+    if not _data_of(path):
+        return {}
+    return load_suite(path, allow_empty=True).prices
+
+
+def defaults_of(path: Path) -> Json:
+    """Return a suite's `defaults`, as written. A suite that is broken, or could not take a new task, is refused."""
+    tasks_in(path)
+    data = _data_of(path)
+    if not isinstance(data, dict):
+        return {}
+    _task_place(data, path)
+    return data.get("defaults") or {}
+
+
+def _data_of(path: Path) -> Json | list[Json]:
+    if not path.exists() or not re.search(r"^[ \t]*(?!---\s*$)[^#\s]", read_text(path), re.MULTILINE):
+        return {}
+    data: Json | list[Json] = Document(read_text(path), shown(path), schema()).data
+    return data or {}
 
 
 def check_new_id(name: str, path: Path) -> None:
+    """Refuse a name that a new task of this suite cannot have."""
     rules = schema()["$defs"]["keys"]["properties"]["id"]
     if not re.search(rules["pattern"], name):
         raise UsageError(f"A task's name {rules['errorMessage']}, not `{name[:200]}`.")
@@ -78,87 +98,79 @@ def check_new_id(name: str, path: Path) -> None:
 
 
 def problems_of(task: NewTask) -> list[str]:
-    """What is wrong with the values of a task's keys, without file and line."""
-    document = Document(_entry(task, "./"), "", schema())
+    """List what is wrong with the values of a task's keys, without file and line."""
+    document = Document(entry_text(task, "./"), "", schema())
     document.validate()
     if not document.problems:
         read_settings({key: Written(value, document, (0, key), Path()) for key, value in document.data[0].items()})
     return [problem.split(": ", 2)[-1] for problem in document.problems]
 
 
+def as_included(task: NewTask, suite: Path, scratch: Path, store: Store) -> TaskSpec:
+    """Write a task in an empty folder, and read it back with a suite's defaults. The suite is not changed."""
+    entry = tree.file_entry(entry_text(task, "./").encode(), store)
+    tree.write_folder({**task.files, "task.yml": entry}, store, scratch)
+    (spec,) = load_as_included(scratch / "task.yml", suite)
+    return spec
+
+
 def add_tasks(path: Path, tasks: Sequence[NewTask], store: Store) -> list[Path]:
-    """Add all these tasks to a suite, which is made if need be, or none. Returns the file that defines each."""
-    folder = path.parent
-    text = read_text(path) if path.exists() else ""
-    blank = _is_blank(text)
-    data = {} if blank else Document(text, shown(path), schema()).data
+    """Add all these tasks to a suite, which is made if need be, or none. Return the file that defines each."""
     files = {name: entry for task in tasks for name, entry in task.files.items()}
+    data = _data_of(path)
+    text = ""
+    if path.exists():
+        text = read_text(path)
+    else:
+        files = _with_git_rules(path.parent, files | {path.name: tree.file_entry(b"", store)}, store)
+    edited = text
+    homes = []
     if isinstance(data, list):  # the short form has no `include`, so it takes the tasks itself
-        indent = "".join(re.findall(r"^( *)-(?:\s|$)", text, re.MULTILINE)[:1])
-        addition = "".join("\n" + re.sub(r"(?m)^(?=.)", indent, _entry(task, "./")) for task in tasks)
+        edited = with_tasks(text, tasks)
         homes = [path] * len(tasks)
     else:
-        addition = "" if "include" in data else "\n" * (not blank) + _INCLUDE
-        place = _task_folder(as_list(data.get("include", "tasks/*.yml")), path)
+        if "include" not in data:
+            edited = with_include(text)
+        place = _task_place(data, path)
         up = Path(os.path.relpath(".", place.parent)).as_posix() + "/"
-        names = [place.with_name(task.id + place.suffix).as_posix() for task in tasks]
-        files |= {
-            name: tree.file_entry(_entry(task, up).encode(), store) for name, task in zip(names, tasks, strict=True)
-        }
-        homes = [folder / name for name in names]
-    if not path.exists():
-        files = _with_git_rules(folder, files | {path.name: tree.file_entry(b"", store)}, store)
-    with _writing(folder, files, store):
+        for task in tasks:
+            name = place.with_name(task.id + place.suffix)
+            files[name.as_posix()] = tree.file_entry(entry_text(task, up).encode(), store)
+            homes.append(path.parent / name)
+    with _writing(path.parent, files, store):
         before = path.read_bytes()
         try:
-            _append(path, before, text, addition)
+            if edited != text:
+                _rewrite(path, _with_line_ends_of(before, edited))
             load_suite(path)
         except BaseException:
             if path.read_bytes() != before:
-                path.write_bytes(before)
+                _rewrite(path, before)
             raise
     return homes
 
 
-def _is_blank(text: str) -> bool:
-    return not re.search(r"^[ \t]*[^#\s]", text, re.MULTILINE)
+def _with_line_ends_of(before: bytes, text: str) -> bytes:
+    if b"\r\n" in before:
+        text = text.replace("\n", "\r\n")
+    return text.encode()
 
 
-def _append(path: Path, before: bytes, text: str, addition: str) -> None:
-    if not addition:
-        return
-    addition = "\n" * (text[-1:] not in ("", "\n")) + addition
-    if b"\0" in before or before.decode("utf-8", "ignore").encode() != before:
-        path.write_bytes((text + addition).encode())  # it was in another encoding, which cannot be mixed with UTF-8
-        return
-    with open(path, "a", encoding="utf-8", newline="\r\n" if b"\r\n" in before else "\n") as file:
-        file.write(addition)
+def _rewrite(path: Path, data: bytes) -> None:
+    mode = path.stat().st_mode
+    with replacing(path.resolve()) as file:
+        os.fchmod(file.fileno(), mode)
+        file.write(data)
 
 
-def _task_folder(includes: list[str], path: Path) -> Path:
-    """The first glob like `tasks/*.yml` among those that the suite includes."""
+def _task_place(data: Json, path: Path) -> Path:
+    """Return the first glob like `tasks/*.yml` among those that the suite includes."""
+    includes = as_list(data.get("include", "tasks/*.yml"))
     for each in includes:
         found = re.fullmatch(r"(?:\./)?(?:(.+?)/)??(?:\*\*/)?\*\.(ya?ml|y\*ml)", each.replace("\\", "/"))
         if found and not glob.has_magic(found[1] or "") and tree.is_safe(found[1] or "x"):
             return Path(found[1] or ".") / f"*.{found[2].replace('*', '')}"
     raise SuiteError(f"{shown(path)} would not pick up a new task's file. Add `tasks/*.yml` to its `include`.")
-
-
-class _Dumper(yaml.SafeDumper):
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        odd_breaks = re.search("[\x85\u2028\u2029]", value)
-        return super().represent_scalar(tag, value, '"' if odd_breaks else "|" if "\n" in value else style)
-
-
-def _entry(task: NewTask, up: str) -> str:
-    lines = []
-    for key, value in {"id": task.id, **task.keys}.items():
-        lines += [f"# {line}" for line in task.comments.get(key, "").splitlines()]
-        if value is not None:
-            data = {key: up + value if key in ("sandbox", "dockerfile") else value}
-            text = yaml.dump(data, Dumper=_Dumper, allow_unicode=True, width=10**6, sort_keys=False)
-            lines += text.removesuffix("\n...\n").split("\n")[: None if text.endswith("\n...\n") else -1]
-    return "- " + "".join(f"  {line}\n" if line else "\n" for line in lines)[2:]
 
 
 def _with_git_rules(folder: Path, files: Tree, store: Store) -> dict[str, Entry]:
@@ -171,7 +183,9 @@ def _writing(folder: Path, files: Tree, store: Store) -> Iterator[None]:
     """Write files, and take them away again if anything fails. Each task's folder must be new."""
     groups: dict[str, dict[str, Entry]] = {}
     for name, entry in files.items():
-        parts = name.split("/", 2) if name.startswith(("sandboxes/", "rubrics/")) else [name]
+        parts = [name]
+        if name.startswith(("sandboxes/", "rubrics/")):
+            parts = name.split("/", 2)
         groups.setdefault("/".join(parts[:2]), {})["".join(parts[2:])] = entry
     if taken := [shown(folder / name) for name in groups if os.path.lexists(folder / name)]:
         raise UsageError(f"{taken[0]} is already there. Nothing was written: use another folder or name.")

@@ -21,6 +21,7 @@ _COMMANDS = {
     "search": "read",
     "open": "read",
     "init": "author",
+    "mine": "mine",
     "new": "author",
     "try": "try_task",
     "check": "check",

@@ -27,7 +27,7 @@ _REFERENCE = (
     r"|[:{](?:issue|pr|user|ghsa)[:}]`[^`]*`)"
 )
 _LEAD_IN = r"(?:\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see(?: also)?|related to|issues?|in|from|by):?\s+)*"
-_REFERENCES = re.compile(rf"[ \t]*{_LEAD_IN}{_REFERENCE}(?:(?:,| and)? {_REFERENCE})*", re.IGNORECASE)
+_REFERENCES = re.compile(rf",?[ \t]*{_LEAD_IN}{_REFERENCE}(?:(?:,| and)? {_REFERENCE})*", re.IGNORECASE)
 _EXAMPLE_ADDRESS = re.compile(r"https?://(localhost|127\.|[\w.]*example\b)")
 _FEATURE = re.compile(r"(feat\b|(\S+: )?(add|support|allow|implement|introduce|expose|enable|new)\w*\b)", re.IGNORECASE)
 

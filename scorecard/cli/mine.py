@@ -1,0 +1,111 @@
+"""`scorecard mine`: tasks from a repository's history."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from scorecard.cli import common
+from scorecard.cli.writer_flags import take_writer, writer_bill, writer_options
+from scorecard.errors import EXIT_INCOMPLETE, EXIT_INTERRUPTED, EXIT_REFUSED
+
+if TYPE_CHECKING:
+    from scorecard.authoring.mining.miner import Funnel
+    from scorecard.authoring.mining.writer import Writer
+
+
+@common.command("mine")
+@click.argument("repo", default=".")
+@click.option(
+    "--count",
+    type=click.IntRange(1, 10_000),
+    default=20,
+    metavar="N",
+    help="Stop when the suite has this many tasks from the repository.  [default: 20]",
+)
+@click.option("--since", metavar="DATE", help="Only commits since this date.")
+@click.option("--path", "paths", metavar="GLOB", multiple=True, help="Only commits that change these. Repeatable.")
+@click.option("--range", "commits", metavar="A..B", help="Only these commits.  [default: HEAD and all before it]")
+@click.option(
+    "--min-lines",
+    type=click.IntRange(0),
+    default=1,
+    metavar="N",
+    help="Only commits that change this many lines of source.  [default: 1]",
+)
+@click.option("--verify", metavar="COMMAND", help="What runs the tests.  [default: as the project does]")
+@click.option("--setup", metavar="COMMAND", help="What installs the project.  [default: from its manifests]")
+@writer_options
+@click.option(
+    "--jobs", "-j", type=click.IntRange(1, 256), default=2, metavar="N", help="Commits tried at once.  [default: 2]"
+)
+@common.suite_option
+@common.sandbox_options
+@common.json_option
+def mine_command(
+    repo: str,
+    count: int,
+    since: str | None,
+    paths: tuple[str, ...],
+    commits: str | None,
+    min_lines: int,
+    verify: str | None,
+    setup: str | None,
+    jobs: int,
+    suite: str | None,
+    as_json: bool,
+    **flags: Any,
+) -> int:
+    """Make proven tasks from a repository's history.
+
+    Each is a commit that changed both tests and source. REPO is only read, and its code runs only in sandboxes. You
+    can stop this command and run it again: it repeats no work.
+    """
+    from scorecard.authoring.mining.history import Search
+    from scorecard.authoring.mining.making import Recipe, open_workshop
+    from scorecard.authoring.mining.miner import Miner
+    from scorecard.cli.author import own_suite
+    from scorecard.cli.mine_display import mining_display
+    from scorecard.prepare import SandboxChoice
+
+    path = own_suite(suite)
+    writer = take_writer(flags, path)
+    recipe = Recipe(suite=path, sandbox=SandboxChoice(**flags), verify=verify, setup=setup)
+    search = Search(range=commits, since=since, paths=paths, min_lines=min_lines)
+    is_interrupted = False
+    with mining_display() as display, open_workshop(Path(repo).expanduser(), recipe, writer, display.say) as workshop:
+        miner = Miner(workshop, search, count)
+        display.begin(miner.funnel)
+        try:
+            miner.run(display, jobs)
+        except KeyboardInterrupt:
+            is_interrupted = True
+    _report(miner.funnel, writer, path, as_json=as_json, is_interrupted=is_interrupted)
+    if is_interrupted:
+        return EXIT_INTERRUPTED
+    if miner.funnel.stopped:
+        return EXIT_INCOMPLETE
+    if miner.funnel.total == 0 or miner.funnel.common_cause:
+        return EXIT_REFUSED
+    return 0
+
+
+def _report(funnel: Funnel, writer: Writer | None, suite: Path, *, as_json: bool, is_interrupted: bool) -> None:
+    from scorecard.cli.mine_funnel import advice, funnel_lines
+    from scorecard.records import SCHEMA, Spend
+    from scorecard.util.text import printable
+
+    lines = advice(funnel, suite, has_drafts=writer is None, is_interrupted=is_interrupted)
+    spend = Spend()
+    if writer:
+        spend = writer.spend
+        lines.append(writer_bill(writer))
+    text = "\n".join([*lines, "", *funnel_lines(funnel)]).strip()
+    if as_json:
+        common.say(text)
+        bill = {"tokens": spend.tokens, "cost_usd": spend.cost_usd, "partial": spend.partial}
+        common.print_json({"schema": SCHEMA, "tasks": funnel.tasks, "rejected": funnel.rejected, **bill})
+    else:
+        click.echo(printable(f"\n{text}"))
