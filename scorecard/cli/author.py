@@ -37,6 +37,9 @@ def init_command(folder: str | None, suite: str | None, as_json: bool) -> None:
         f"Wrote {made.name} with {count(len(made.tasks), 'task')}, and their sandboxes/ and rubrics/. Next:",
         f"  scorecard run{suite_flag(path)} --agent reference",
         f"  scorecard run{suite_flag(path)} --model NAME",
+        "These tasks, like builtin:quick, are for small models and for checking a set-up.",
+        "To tell strong models apart, use the hard suite or tasks from your own history:",
+        "  scorecard run --suite builtin:hard --model NAME",
         f"  scorecard mine REPOSITORY{suite_flag(path)}",
     )
 

@@ -41,6 +41,10 @@ def test_a_dry_run_counts_the_answers_and_does_not_name_them(space):
     assert space.json(*words)["tasks"][0]["wrong"] == ["wrong 1", "wrong 2"]
 
 
+def test_init_says_which_suite_is_for_strong_models(space):
+    assert "builtin:hard" in space("init", status=0).stdout
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(1200)
 def test_the_hard_suite_tells_right_from_wrong(space):
