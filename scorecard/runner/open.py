@@ -18,11 +18,10 @@ def open_shell(archive: Archive, attempt: Attempt, choice: SandboxChoice, progre
     if (work := archive.work(attempt.id)) is None:
         raise UsageError(f"{attempt.id} has no stored changes: it was imported, or it ended before their capture.")
     task = archive.task_of(attempt)
-    if choice.backend is None:
-        choice = replace(choice, image=choice.image or archive.run(attempt.run).settings.get("image"))
+    choice = choice.as_before(archive.run(attempt.run))
     preparer = choose_backend(choice, [task], archive.store, progress, hidden_paths=[archive.folder])
     with closing(preparer.backend):
-        start = preparer.for_run(archive.run(attempt.run)).start_for(task)
+        start = preparer.for_run(archive.run(attempt.run)).start_for(task).for_work(work.changes)
         fill = partial(start.upload, after=tree.apply(start.tree, work.changes))
         with ExitStack() as stack:
             try:

@@ -11,6 +11,7 @@ from scorecard.archive import Archive
 from scorecard.errors import UsageError
 from scorecard.files.store import HashingStore
 from scorecard.prepare import SandboxChoice
+from scorecard.prepare.choice import backend_of
 from scorecard.provider import check_model
 from scorecard.records import BASELINES, Json, Run
 from scorecard.runner.lineup import read_lineup
@@ -103,20 +104,17 @@ def _resumed(request: RunRequest, run: Run) -> Run:
 
 def sandbox_choice(request: RunRequest, runs: list[Run]) -> SandboxChoice:
     """Choose the sandbox that the runs began in."""
-    places = {(_backend(run), run.settings.get("image")) for run in runs}
+    places = {(backend_of(run), run.settings.get("image")) for run in runs}
     if len(places) > 1:
         raise UsageError("These runs used different backends or images. Resume them one at a time.")
-    (backend, image), settings = places.pop(), runs[0].settings
-    return SandboxChoice(
-        backend=backend,
-        image=image,
+    settings = runs[0].settings
+    # Attempts of one run must be alike, so its backend is required. A stranger's run has had the user's consent.
+    return replace(
+        request.sandbox.as_before(runs[0]),
+        backend=backend_of(runs[0]),
         setup_network=request.sandbox.setup_network or settings.get("setup_network"),
         allow_network=request.sandbox.allow_network or bool(settings.get("allow_network")),
     )
-
-
-def _backend(run: Run) -> str | None:
-    return next((environment.backend for environment in run.environments.values()), None)
 
 
 def _changes(request: RunRequest, run: Run) -> list[str]:
@@ -127,7 +125,7 @@ def _changes(request: RunRequest, run: Run) -> list[str]:
             ("--provider", request.provider, model and model.provider),
             ("--param", _spelled(request.params), model and _spelled(model.params)),
             ("--budget", request.budget, run.settings.get("budget")),
-            ("--backend", request.sandbox.backend, _backend(run)),
+            ("--backend", request.sandbox.backend, backend_of(run)),
             ("--image", request.sandbox.image, run.settings.get("image")),
         )
         if given and given != was
@@ -166,8 +164,8 @@ def _require_consent(request: RunRequest, run: Run) -> None:
         needed += [f"--param {name}={value}" for name, value in model.params.items()]
     if "class" in run.agent_definition and run.agent_definition not in map(load_definition, request.agents):
         needed.append(f"--agent {run.agent_definition['class']}")
-    if needs_consent(_backend(run)) and not choice.backend:
-        needed.append(f"--backend {_backend(run)}")
+    if needs_consent(backend_of(run)) and not choice.backend:
+        needed.append(f"--backend {backend_of(run)}")
     if run.settings.get("setup_network") == "host" and not choice.setup_network:
         needed.append("--setup-network host")
     if needed:
