@@ -14,6 +14,7 @@ from scorecard.errors import ArchiveError, UsageError
 from scorecard.files import tree
 from scorecard.files.store import FolderStore
 from scorecard.protocols import Progress
+from scorecard.files.traces import Traces
 from scorecard.records import Attempt, Changes, Entry, Json, Run, Spend, Task
 from scorecard.transcript.events import Event, read_event
 from scorecard.transcript.totals import Totals
@@ -34,6 +35,7 @@ class Work:
     stop: str
     elapsed_s: float
     started: str
+    traces: Traces | None = None
 
 
 class Archive:
@@ -211,7 +213,8 @@ class Archive:
             changes = {
                 name: tree.entry_from_json(name, entry) if entry else None for name, entry in record["files"].items()
             }
-            return Work(changes, self.answer(attempt_id), record["stop"], record["elapsed_s"], record["started"])
+            traces = codec.load(Traces, record["traces"]) if record.get("traces") else None
+            return Work(changes, self.answer(attempt_id), record["stop"], record["elapsed_s"], record["started"], traces)
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ArchiveError(f"{path} is damaged. Restore it from a copy, or delete it and resume.") from error
 

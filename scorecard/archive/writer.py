@@ -114,6 +114,7 @@ class AttemptWriter:
             "started": work.started,
             "elapsed_s": work.elapsed_s,
             "files": {path: entry and tree.entry_to_json(entry) for path, entry in work.changes.items()},
+            "traces": work.traces,
         }
         files.write_whole(self._folder / "changes.json", _document(record))
 

@@ -6,7 +6,7 @@ import io
 import os
 import tarfile
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO
 
 from scorecard.files.tree import EMPTY_FOLDER, SOURCE_TIME, Matcher, folders_of, is_safe, parents
@@ -17,14 +17,16 @@ Member = tuple[tarfile.TarInfo, IO[bytes] | None]  # a header, and a file's cont
 
 
 def write_tar(
-    tree: Tree, store: Store, sink: IO[bytes], mtime: float = SOURCE_TIME, newer: Collection[str] = ()
+    tree: Tree, store: Store, sink: IO[bytes], mtime: float = SOURCE_TIME, times: Mapping[str, float] | None = None
 ) -> None:
-    """Write a stored tree with its folders. The paths in `newer` are dated a second after the rest."""
+    """Write a stored tree with its folders. A path is dated by `times`, or else to the second of `mtime`."""
 
     def members() -> Iterator[Member]:
         folders = dict.fromkeys(folders_of(tree), EMPTY_FOLDER)
         for path, entry in sorted({**tree, **folders}.items()):
-            header = _header(path, entry, mtime + 1 if path in newer else mtime)
+            header = _header(path, entry, mtime)
+            if times and path in times:
+                header.mtime = times[path]
             if entry.digest:
                 with store.open(entry.digest) as content:
                     yield header, content
@@ -84,6 +86,11 @@ def _header(path: str, entry: Entry, mtime: float) -> tarfile.TarInfo:
 def _write(members: Iterable[Member], sink: IO[bytes]) -> None:
     with tarfile.open(fileobj=sink, mode="w", format=tarfile.GNU_FORMAT, encoding="utf-8") as archive:
         for header, content in members:
+            # Only the PAX format holds a fraction of a second, but a `tar` may recode the names in it.
+            if header.mtime % 1 and (header.name + header.linkname).isascii():
+                archive.format = tarfile.PAX_FORMAT
+            else:
+                archive.format = tarfile.GNU_FORMAT
             archive.addfile(header, content)
 
 

@@ -66,7 +66,7 @@ def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
                     live = sandbox
                 else:
                     stack.close()
-            verifier = Verifier(start, assignment.proof, work.changes, live)
+            verifier = Verifier(start, assignment.proof, work.changes, live, work.traces)
             verdict = verifier.verdict(work.answer)
     except (Cancelled, ArchiveError):
         raise
@@ -111,9 +111,10 @@ def _work(assignment: Assignment, overlaid: Overlaid, sandbox: Sandbox, writer: 
     if task.verify_in == "fresh":
         sandbox.end_processes()
     seen = watcher.changes(start.store)
+    traces = watcher.traces(seen)
     if task.verify_in == "same":
         overlaid.lift(sandbox, seen)
-    work = Work(overlaid.own_changes(seen), finish.answer, finish.stop, elapsed, started)
+    work = Work(overlaid.own_changes(seen), finish.answer, finish.stop, elapsed, started, traces)
     shown = without_gitignored(work.changes, start.tree, start.store)
     writer.save_work(work, render_patch(start.tree, shown, start.store))
     return work

@@ -110,7 +110,7 @@ def _verify(archive: Archive, attempt: Attempt, proven: Proven, result: Reverifi
         result.skipped[attempt.id] = "it ended before its changes were captured"
         return
     try:
-        trial = try_changes(proven.start, proven.proof, work.changes, work.answer)
+        trial = try_changes(proven.start, proven.proof, work.changes, work.answer, traces=work.traces)
     except SandboxError as error:
         result.failed[attempt.id] = str(error)  # the verdict that it has is worth more than this error
         return

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from scorecard.agents.baselines import Baseline, NoModel, answer_text, answered_tree
 from scorecard.errors import SandboxCrashed, TooLarge, verdict_for
 from scorecard.files import tree
+from scorecard.files.traces import Traces
 from scorecard.meter import Meter
 from scorecard.prepare import Start
 from scorecard.protocols import Job, Sandbox
@@ -16,10 +17,11 @@ from scorecard.verify.verdict import Proof, Verifier
 
 @dataclass(frozen=True)
 class Trial:
+    """Some changes, and their verdict."""
+
     verdict: Verdict
     changes: Changes
     verifier: Verifier
-    ignored: tuple[str, ...] = ()  # an answer's files that were left out, as an agent's would be
 
     @property
     def accepted(self) -> bool:
@@ -27,8 +29,16 @@ class Trial:
         return self.verdict.outcome in ("pass", "pending")
 
 
-def try_changes(start: Start, proof: Proof, changes: Changes, answer: str = "", live: Sandbox | None = None) -> Trial:
-    verifier = Verifier(start, proof, changes, live)
+def try_changes(
+    start: Start,
+    proof: Proof,
+    changes: Changes,
+    answer: str = "",
+    live: Sandbox | None = None,
+    traces: Traces | None = None,
+) -> Trial:
+    """Verify changes as an agent's would be."""
+    verifier = Verifier(start, proof, changes, live, traces)
     try:
         return Trial(verifier.verdict(answer), changes, verifier)
     except (SandboxCrashed, TooLarge) as error:
@@ -36,21 +46,25 @@ def try_changes(start: Start, proof: Proof, changes: Changes, answer: str = "", 
 
 
 def try_answer(start: Start, proof: Proof, answer: Answer | None, *, is_solution: bool = False) -> Trial:
-    def judge(changes: Changes, live: Sandbox | None = None) -> Trial:
+    """Apply an answer, and verify what it changed. The solution may change whatever it likes."""
+
+    def judge(changes: Changes, traces: Traces | None, live: Sandbox | None = None) -> Trial:
         held_to = replace(proof, solution_paths=tuple(changes)) if is_solution else proof
-        return try_changes(start, held_to, changes, answer_text(start, answer), live)
+        return try_changes(start, held_to, changes, answer_text(start, answer), live, traces)
 
     if answer is None or answer.kind != "script":
         after = answered_tree(start, answer)
         is_ignored = tree.ignorer(start.task.ignore, after.__contains__)
         kept = {path: entry for path, entry in after.items() if path in start.tree or not is_ignored(path)}
-        return replace(judge(tree.compare(start.tree, kept)), ignored=tuple(sorted(after.keys() - kept.keys())))
+        return judge(tree.compare(start.tree, kept), Traces(left_out=tuple(sorted(after.keys() - kept.keys()))))
     with start.sandbox() as sandbox:
         watcher = start.watch(sandbox)
         job = Job(start.task.prompt, sandbox, NoModel(), Meter(lambda event: None), start.task.command_timeout)
         Baseline(start, answer).work(job)
-        if start.task.verify_in == "same":
-            return judge(watcher.changes(start.store), sandbox)
-        sandbox.end_processes()
+        if start.task.verify_in == "fresh":
+            sandbox.end_processes()
         changes = watcher.changes(start.store)
-    return judge(changes)
+        traces = watcher.traces(changes)
+        if start.task.verify_in == "same":
+            return judge(changes, traces, sandbox)
+    return judge(changes, traces)
