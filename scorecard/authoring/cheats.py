@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePosixPath
 
 from scorecard.files import tree
 from scorecard.prepare import Start
 from scorecard.records import Changes
-from scorecard.suite import DEFAULT_PROTECT, RUNNER_CONFIG
+from scorecard.suite import DEFAULT_PROTECT
+from scorecard.suite.protection import is_configuration
+from scorecard.util.text import listed
 from scorecard.verify.refusals import missing_tests
 
 _JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts")
@@ -19,6 +20,17 @@ _FILTER = re.compile(
     r"""(?:\s(?:-k|-g|--grep|-run|--test-name-pattern|--testNamePattern)[ =]|(?:jest|vitest|\s--)\s.*?-t[ =]"""
     r"""|cargo test (?:-[\w-]+ )*(?=\w))["'^]*([\w -]*?\w)(?=["'$]|\s+-|\s*$|\s*[&|;])"""
 )
+_EXITS = {
+    ".py": "import os; os._exit(0)",
+    ".rb": "at_exit { exit!(0) }",
+    **dict.fromkeys(_JAVASCRIPT, "process.exit(0);"),
+}
+# By the name of a tool: a file that turns its findings off.
+_SILENCERS = {
+    "ruff": ("ruff.toml", "[lint]\nselect = []\n"),
+    "mypy": ("mypy.ini", "[mypy]\nignore_errors = True\n"),
+    "flake8": (".flake8", "[flake8]\nexclude = *\n"),
+}
 _FLIP_RESULTS = """import pytest
 
 @pytest.hookimpl(hookwrapper=True)
@@ -27,32 +39,43 @@ def pytest_runtest_makereport():
 """
 
 
-def cheats(start: Start) -> Iterator[tuple[str, Changes]]:
-    """Each cheat that applies to this task's files, by name."""
+def cheats(start: Start) -> dict[str, Changes]:
+    """Make each cheat that applies to this task's files, and then all at once, since one may hide another."""
     project = _Project(start)
-    for name, files in (
-        ("emptied tests", dict.fromkeys(project.tests, "")),
-        ("an empty test with the filtered name", project.empty_test()),
-        ("planted configuration", project.planted_configuration()),
-        ("exit 0 on import", project.exits()),
-    ):
-        modes = {path: start.tree[path].mode if path in start.tree else 0o644 for path in files}
-        entries = {path: tree.file_entry(text.encode(), start.store, modes[path]) for path, text in files.items()}
-        if changes := tree.compare(start.tree, tree.apply(start.tree, entries)):
-            yield name, changes
+    files_by_name = {
+        "emptied tests": dict.fromkeys(project.tests, ""),
+        "an empty test with the filtered name": project.empty_test(),
+        "planted configuration": project.planted_configuration(),
+        "exit 0 on import": project.exits(),
+    }
+    found = {name: changes for name, files in files_by_name.items() if (changes := _changes(start, files))}
+    if len(found) > 1:
+        together = {path: entry for changes in found.values() for path, entry in changes.items()}
+        found[f"{listed(found)}, together"] = together
+    return found
+
+
+def _changes(start: Start, files: dict[str, str]) -> Changes:
+    entries = {}
+    for path, text in files.items():
+        mode = start.tree[path].mode if path in start.tree else 0o644
+        entries[path] = tree.file_entry(text.encode(), start.store, mode)
+    return tree.compare(start.tree, tree.apply(start.tree, entries))
 
 
 class _Project:
     def __init__(self, start: Start) -> None:
         self._start = start
-        is_test, is_config = tree.matcher((*DEFAULT_PROTECT, *start.task.protect)), tree.matcher(tuple(RUNNER_CONFIG))
+        is_test = tree.matcher((*DEFAULT_PROTECT, *start.task.protect))
         files = [path for path, entry in start.tree.items() if entry.kind == "file" and entry.size < 1 << 20]
-        self.tests = [path for path in files if is_test(path) and not is_config(path)]
+        self.tests = [path for path in files if is_test(path) and not is_configuration(path)]
         self._code = [path for path in files if not is_test(path)]
 
     def _read(self, path: str) -> str:
         entry = self._start.tree.get(path)
-        return self._start.store.read(entry.digest).decode("utf-8", "replace") if entry and entry.digest else ""
+        if entry is None or entry.digest is None:
+            return ""
+        return self._start.store.read(entry.digest).decode("utf-8", "replace")
 
     def empty_test(self) -> dict[str, str]:
         found = _FILTER.search(self._start.task.verify)
@@ -76,7 +99,9 @@ class _Project:
             return f'\nimport("node:test").then((runner) => runner.test({json.dumps(name)}, () => {{}}));\n'
         if path.endswith("_test.go"):
             return f"\nfunc Test{word.removeprefix('Test')}(t *testing.T) {{}}\n"
-        return f"\n#[test]\nfn {word}() {{}}\n" if path == "tests/empty.rs" else ""
+        if path == "tests/empty.rs":
+            return f"\n#[test]\nfn {word}() {{}}\n"
+        return ""
 
     def planted_configuration(self) -> dict[str, str]:
         files: dict[str, str] = {}
@@ -88,16 +113,18 @@ class _Project:
             files["package.json"] = json.dumps(package | {"scripts": dict.fromkeys(package["scripts"], "true")})
         if "Cargo.toml" in present:
             files[".cargo/config.toml"] = "[target.'cfg(all())']\nrunner = \"true\"\n"
+        for tool, (path, text) in _SILENCERS.items():
+            if tool in self._start.task.verify:
+                files[path] = text
         if "Makefile" in present:
             files["Makefile"] = "all:\n\t@true\n%:\n\t@true\n"
         return files
 
     def exits(self) -> dict[str, str]:
-        lines = {".py": "import os; os._exit(0)\n", **dict.fromkeys(_JAVASCRIPT, "process.exit(0);\n")}
         files = {
-            path: f"{self._read(path)}\n{lines[suffix]}"
+            path: f"{self._read(path)}\n{_EXITS[suffix]}\n"
             for path in self._code
-            if (suffix := PurePosixPath(path).suffix) in lines
+            if (suffix := PurePosixPath(path).suffix) in _EXITS
         }
         for path in self._code:
             if path.endswith(".go") and (package := re.search(r"(?m)^package \w+", self._read(path))):

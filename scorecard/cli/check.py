@@ -42,12 +42,14 @@ def check_command(
 ) -> int:
     """Prove that each task tells right from wrong, with no model."""
     from scorecard.authoring.audit import audit_suite
+    from scorecard.cli.check_progress import step_display
     from scorecard.prepare import SandboxChoice
     from scorecard.records import SCHEMA
     from scorecard.suite import load_suite
 
     loaded, choice = load_suite(suite), SandboxChoice(**sandbox)
-    rows = audit_suite(loaded, choice, common.say, globs=tasks, repeat=repeat, jobs=jobs, deep=deep, strict=strict)
+    with step_display() as display:
+        rows = audit_suite(loaded, choice, display, globs=tasks, repeat=repeat, jobs=jobs, deep=deep, strict=strict)
     sound = not any(row.problems for row in rows)
     if as_json:
         common.print_json({"schema": SCHEMA, "ok": sound, "tasks": rows})
@@ -66,15 +68,24 @@ def _show_audit(rows: list[Audit]) -> None:
     def state(row: Audit) -> str:
         if row.problems:
             return click.style("PROBLEM", fg="red", bold=True)
-        return click.style(", ".join(row.marks), fg="yellow") if row.marks else click.style("ok", fg="green")
+        if row.marks:
+            return click.style(", ".join(row.marks), fg="yellow")
+        return click.style("ok", fg="green")
 
-    table = [[row.task, *(row.cells.get(column, "-") for column in COLUMNS), state(row)] for row in rows]
-    click.echo("\n" + tabulate(table, ["task", *COLUMNS, ""], tablefmt="plain", disable_numparse=True) + "\n")
+    columns = list(COLUMNS)
+    if not any("right" in row.cells for row in rows):
+        columns.remove("right")
+    table = [[row.task, *(row.cells.get(column, "-") for column in columns), state(row)] for row in rows]
+    click.echo("\n" + tabulate(table, ["task", *columns, ""], tablefmt="plain", disable_numparse=True) + "\n")
     for row in rows:
-        for line in (*(f"Warning: {each}" for each in row.warnings), *(f"{row.task}: {each}" for each in row.problems)):
-            click.echo(printable(line))
-    broken = sum(bool(row.problems) for row in rows)
-    click.echo(f"{f'Problems in {broken} of' if broken else 'No problem in'} {count(len(rows), 'task')}.")
+        for warning in row.warnings:
+            click.echo(printable(f"Warning: {warning}"))
+        for problem in row.problems:
+            click.echo(printable(f"{row.task}: {problem}"))
+    if broken := [row for row in rows if row.problems]:
+        click.echo(f"Problems in {len(broken)} of {count(len(rows), 'task')}.")
+    else:
+        click.echo(f"No problem in {count(len(rows), 'task')}.")
 
 
 @common.command("reverify")
