@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
 from rich.live import Live
@@ -55,10 +55,11 @@ class LiveSteps(StepLines):
 
     def __init__(self) -> None:
         super().__init__()
-        self.live = Live(console=Console(stderr=True), get_renderable=self._picture, transient=True)
+        self.live = Live(console=Console(stderr=True), get_renderable=self._picture, transient=True, redirect_stdout=False)
 
     def say(self, message: str) -> None:
-        self.live.console.print(Text(printable(message)), soft_wrap=True)
+        with suppress(OSError):
+            self.live.console.print(Text(printable(message)), soft_wrap=True)
 
     def step(self, task: str, doing: str | None) -> None:
         self._note(task, doing)

@@ -168,7 +168,7 @@ class Watcher:
                 folders.add(path.removesuffix("/conda-meta/history"))
         if folders:
             folders -= tree.folders_of(self._start)
-        return [f"/{tree.as_glob(folder)}/" for folder in sorted(folders)]
+        return [f"{tree.exact_glob(folder)}/" for folder in sorted(folders)]
 
     def _pruning(self) -> str:
         """Keeps `find` out of the large ignored folders. The exact globs are applied to what it prints."""

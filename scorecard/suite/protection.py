@@ -93,7 +93,7 @@ def default_protect(verify: str, guard: str | None, files: Tree, store: Store) -
     is_sure = tree.matcher(tuple(glob for glob in defaults.DEFAULT_PROTECT if glob not in _DOUBTFUL))
     doubtful = [path for path in files if "check." in path and is_doubtful(path) and not is_sure(path)]
     product = [path for path in doubtful if not _judges(path, commands, files, store)]
-    taken_back = ["!/" + re.sub(r"([][*?\\ ])", r"\\\1", path) for path in product]
+    taken_back = [f"!{tree.exact_glob(path)}" for path in product]
     return (*defaults.DEFAULT_PROTECT, *dict.fromkeys(tools), *taken_back)
 
 

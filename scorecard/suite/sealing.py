@@ -114,7 +114,7 @@ def _scan(folder: Path, ignore: Sequence[str], spec: TaskSpec, store: Store) -> 
         private |= {objects, objects.parent} if objects.name == "objects" else {objects}
     inside = [path.relative_to(folder).as_posix() for path in private if folder in path.parents]
     return tree.scan(
-        folder, store, [*ignore, *("/" + re.sub(r"([][*?\\ ])", r"\\\1", path) for path in sorted(inside))]
+        folder, store, [*ignore, *map(tree.exact_glob, sorted(inside))]
     )
 
 

@@ -29,6 +29,7 @@ class Expectation:
     optional: tuple[str, ...] = ()  # these pass, but another right answer may not have them
     skipped: tuple[str, ...] = ()
     no_new_skips: bool = False
+    must_finish: bool = False  # a few honest suites end their own process before their runner can
     must_beat: int = 0  # more tests than this must pass, where no test to fix has a name that is sure
     counts: Counts | None = None
 
@@ -50,6 +51,8 @@ def of_verify(untouched: CheckRun, solved: CheckRun | None, origins: Origins) ->
     expected = _of_tests(untouched, solved or untouched, passing, origins)
     if failing and not expected.fix and (solved is None or len(solved.passed) > len(untouched.passed)):
         expected = replace(expected, must_beat=len(untouched.passed))
+    if solved is None and not failing:
+        expected = replace(expected, must_finish=True)  # stopping early may be the very bug
     # The tests of a file that did not load are unknown, but only a file that speaks of skips can skip any.
     if solved is None and (untouched.load_errors or not untouched.tests):
         expected = replace(expected, no_new_skips=not origins.tests_can_skip)
@@ -75,6 +78,7 @@ def _of_tests(untouched: CheckRun, last: CheckRun, passing: set[str], origins: O
         fix=tuple(sorted(names - passed_untouched)),
         keep=tuple(sorted(names & passed_untouched)),
         renamable=tuple(sorted(result.id for result in required if origins.is_editable(result))),
+        must_finish=not last.results.unfinished,
         optional=tuple(sorted(passing - names)),
         skipped=tuple(sorted(name for name, result in last.tests.items() if result.status == "skipped")),
     )

@@ -86,7 +86,7 @@ def _assess_tests(run: CheckRun, expected: Expectation) -> Finding | None:
         return Finding(reason, _without_tests(run), missed)
     if missed:
         return Finding(reason, _describe(missed), missed)
-    if run.results.unfinished:
+    if run.results.unfinished and expected.must_finish:
         return Finding(reason, f"stopped before {run.results.unfinished[0]} came to the end of its tests")
     if broke:
         return Finding("verify", _how_it_ended(run), by_status=True)

@@ -122,7 +122,7 @@ def _prove(start: Start, step: Progress) -> Proof:
         read_rubric(task.rubric)
     step("untouched")
     untouched = run_checks(start, {})
-    refusals.refuse_untouched(start, untouched)
+    refusals.refuse_untouched(start, untouched, expectation.Expectation(must_finish=True))
     proof = Proof(secrets=tuple(find_secrets(start.source, start.store)))
     if verify := untouched.get("verify"):
         missing = {word for name in _MISSING_MODULE.findall(verify.text) for word in re.findall(r"[\w-]+", name)[-2:]}
@@ -140,6 +140,7 @@ def _prove(start: Start, step: Progress) -> Proof:
     trial = try_answer(start, proof, task.solution, is_solution=True)
     refusals.refuse_solution(start, trial)
     proof = _expecting(proof, start, untouched, trial.verifier.runs, trial.changes)
+    refusals.refuse_untouched(start, untouched, proof.verify)
     return replace(proof, needs_new_tests=_needs_new_tests(start, proof, trial))
 
 

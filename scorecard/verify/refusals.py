@@ -12,7 +12,8 @@ from scorecard.prepare import Start
 from scorecard.records import NamedTests
 from scorecard.suite import DEFAULT_PROTECT
 from scorecard.util.text import last_lines, nearest
-from scorecard.verify.commands import CheckRun, listed, one_line
+from scorecard.verify.commands import CheckRun, one_line
+from scorecard.verify.expectation import Expectation
 from scorecard.verify.findings import assess, merged_tests
 from scorecard.verify.results import NamedResult
 from scorecard.verify.trial import Trial
@@ -21,14 +22,14 @@ _NOT_FOUND = re.compile(r"(?m)(?:^|[ :])([\w.+-]+): (?:command )?not found$|No m
 _IDS_NAMED = 5
 
 
-def refuse_untouched(start: Start, untouched: Mapping[str, CheckRun]) -> None:
+def refuse_untouched(start: Start, untouched: Mapping[str, CheckRun], expected: Expectation) -> None:
     """Refuse a task that an idle agent would pass, or whose guard no agent could."""
     named, verify, guard = start.task.tests, untouched.get("verify"), untouched.get("guard")
     if named:
         passed = {name for name, result in merged_tests(list(untouched.values())).items() if result.passed}
         if passed.issuperset(named.fix):
             raise SuiteError("every test in `fix` already passes untouched, so an idle agent would pass.")
-    elif verify and not assess(verify):
+    elif verify and not assess(verify, expected):
         raise SuiteError(
             "`verify` already passes untouched, so an idle agent would pass. Make it fail until it is done."
         )
@@ -69,12 +70,9 @@ def refuse_solution(start: Start, solved: Trial) -> None:
         _refuse_missing_command(start, run)
     if start.task.tests and "verify" in runs:
         _refuse_named_tests(start.task.tests, runs)
-    lost = ""
-    if solved.ignored:
-        lost = f"`ignore` leaves out {listed(solved.ignored)}, as it would an agent's. "
     raise SuiteError(
         f"its solution, {solution.name}, does not pass. {solved.verdict.explanation} "
-        f"{lost}Mend the solution or the check.\n{last_lines(solved.verifier.log)}"
+        f"Mend the solution or the check.\n{last_lines(solved.verifier.log)}"
     )
 
 
