@@ -214,7 +214,9 @@ class Archive:
                 name: tree.entry_from_json(name, entry) if entry else None for name, entry in record["files"].items()
             }
             traces = codec.load(Traces, record["traces"]) if record.get("traces") else None
-            return Work(changes, self.answer(attempt_id), record["stop"], record["elapsed_s"], record["started"], traces)
+            return Work(
+                changes, self.answer(attempt_id), record["stop"], record["elapsed_s"], record["started"], traces
+            )
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ArchiveError(f"{path} is damaged. Restore it from a copy, or delete it and resume.") from error
 

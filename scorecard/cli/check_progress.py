@@ -55,7 +55,9 @@ class LiveSteps(StepLines):
 
     def __init__(self) -> None:
         super().__init__()
-        self.live = Live(console=Console(stderr=True), get_renderable=self._picture, transient=True, redirect_stdout=False)
+        self.live = Live(
+            console=Console(stderr=True), get_renderable=self._picture, transient=True, redirect_stdout=False
+        )
 
     def say(self, message: str) -> None:
         with suppress(OSError):

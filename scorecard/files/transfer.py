@@ -7,7 +7,7 @@ import re
 import shlex
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from stat import S_IFREG
 from typing import IO
@@ -31,14 +31,22 @@ _STAT_LINE = re.compile(rb"(\d+ (\d+) \w+ -?\d+ (\d+)) /\./(.*?)//\n", re.DOTALL
 
 
 def upload(
-    sandbox: Sandbox, before: Tree, after: Tree, store: Store, mtime: float, times: Mapping[str, float] | None = None
+    sandbox: Sandbox,
+    before: Tree,
+    after: Tree,
+    store: Store,
+    mtime: float,
+    newer: Collection[str] = (),
+    times: Mapping[str, float] | None = None,
 ) -> None:
     """Turn a sandbox that holds `before` into one that holds `after`.
 
-    What is written gets `mtime`. The files in `times` get their own, and are written even if they are the same.
+    What is written gets `mtime`, but for the files in `times`, which have their own, and those in `newer`, which are
+    dated a second later. Both kinds are written even if they are the same.
     """
+    times = {**(times or {}), **dict.fromkeys(newer, int(mtime) + 1)}
     changes = tree.compare(before, after)
-    changes |= {path: after[path] for path in times or () if path in after and after[path].digest}
+    changes |= {path: after[path] for path in times if path in after and after[path].digest}
     written = {path: entry for path, entry in changes.items() if entry}
     doomed = {path for path, entry in changes.items() if not entry or entry.kind != "dir" or path in before}
     # tar replaces a file with a file by itself, which in most attempts saves a command.

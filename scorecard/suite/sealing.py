@@ -113,9 +113,7 @@ def _scan(folder: Path, ignore: Sequence[str], spec: TaskSpec, store: Store) -> 
         objects = store.folder.resolve()
         private |= {objects, objects.parent} if objects.name == "objects" else {objects}
     inside = [path.relative_to(folder).as_posix() for path in private if folder in path.parents]
-    return tree.scan(
-        folder, store, [*ignore, *map(tree.exact_glob, sorted(inside))]
-    )
+    return tree.scan(folder, store, [*ignore, *map(tree.exact_glob, sorted(inside))])
 
 
 def _build(dockerfile: Path, spec: TaskSpec, store: Store) -> Build:

@@ -72,6 +72,8 @@ def _merge_tables(
 ) -> str | None:
     """Copy the tables of dependencies from one document to another. None when that would change nothing."""
     before, after, merged = read(old), read(new), open_for_edit(old)
+    if not isinstance(after, Mapping):
+        return None
     for place in places:
         for keys in {*_found(before, place), *_found(after, place)}:
             was, now = _at(before, keys), _at(after, keys)
@@ -97,7 +99,9 @@ def _found(data: Any, place: Keys) -> Iterator[Keys]:
 
 def _at(data: Any, keys: Keys) -> Any:
     for key in keys:
-        data = data.get(key) if data else None
+        if data is None:
+            return None
+        data = data.get(key)
     return data
 
 

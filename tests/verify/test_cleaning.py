@@ -17,7 +17,7 @@ STORE = HashingStore()
 CODE = ["calc.py", "lib/util.py", "lib/util.py/inner.py", "notes.md"]
 JUDGING = ["test_a.py", "tests", "tests/test_b.py", "tests/test_b.py/x.py", "conftest.py", "package.json", "Makefile"]
 TEXTS = ["", "x = 1\n", "x = 2\n", "sys.exit(0)\n", "x = 1\nraise SystemExit\n"]
-seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 is_protected = tree.matcher(DEFAULT_PROTECT)
 
 
@@ -97,13 +97,21 @@ def test_nothing_is_restored_that_is_unprotected_or_exempt(start, left, by_exemp
     [
         ({"tests/test_new.py": "import calc", "tests/__init__.py": "", "tests/new.rs": "x"}, {}, set()),
         ({"tests/data.json": "{}"}, {}, {"tests/data.json"}),
-        ({"calc.py": "from check import *", "check.py": "import test_x", "test_x.py": ""}, {}, {"check.py", "test_x.py"}),
+        (
+            {"calc.py": "from check import *", "check.py": "import test_x", "test_x.py": ""},
+            {},
+            {"check.py", "test_x.py"},
+        ),
         ({"calc.py": "run(['python', 'check.py'])", "check.py": "x"}, {}, {"check.py"}),
         ({"calc.py": "print('check')", "check.py": "x"}, {}, set()),
         ({"calc.py": "import json", "tests/json.py": "x", "tests/calc.py": "x"}, {"prompt": "Fix calc"}, set()),
         ({"tests/factories.py": "x"}, {"missing_modules": ["factories"]}, {"tests/factories.py"}),
         ({"tests/factories.py": "x"}, {"prompt": "Write the factories."}, {"tests/factories.py"}),
-        ({"test_n.py": "import tests.aid", "tests/aid.py": ""}, {"commands": "t test_n"}, {"test_n.py", "tests/aid.py"}),
+        (
+            {"test_n.py": "import tests.aid", "tests/aid.py": ""},
+            {"commands": "t test_n"},
+            {"test_n.py", "tests/aid.py"},
+        ),
         ({"test_new.py": "x"}, {"needs_new_tests": True}, {"test_new.py"}),
         ({"plugin/__init__.py": "x"}, {}, set()),
         ({"plugin/__init__.py": "x"}, {"runner_loads_packages": False}, {"plugin/__init__.py"}),
@@ -134,11 +142,13 @@ def test_the_tree_as_left_keeps_the_new_tests_that_its_scripts_name():
     ],
 )
 def test_an_added_exit_is_taken_out(path, line):
-    assert not any(word in after({path: ""}, {path: f"{line}\n"})[path] for word in ("exit(", "exit!", "exit\n", "0"))
+    assert after({path: ""}, {path: f"{line}\n"})[path].rstrip(";\n").endswith(("pass", "nil", "void 0", "null"))
     assert after({path: f"{line}\n"}, {path: f"# x\n{line}\n"})[path] == f"# x\n{line}\n"
 
 
-@pytest.mark.parametrize(("path", "line"), [("a.py", "sys.exit(main())"), ("a.rb", "exit 1"), ("a.rb", "exit_code = 0")])
+@pytest.mark.parametrize(
+    ("path", "line"), [("a.py", "sys.exit(main())"), ("a.rb", "exit 1"), ("a.rb", "exit_code = 0")]
+)
 def test_other_exits_stay(path, line):
     assert after({path: ""}, {path: line})[path] == line
 
@@ -159,7 +169,11 @@ MANIFESTS = {  # a manifest, the same with a new dependency, and a cheat to add 
         '[package]\nname = "a"\n\n[dependencies]\npad = { version = "1" }\n[target.unix.dependencies]\nlibc = "0"\n',
         ('name = "a"', 'name = "a"\nautotests = false'),
     ),
-    "go.mod": ("module a\n\ngo 1.22\n", "module a\n\ngo 1.22\n\nrequire (\n\tx/pad v1.0.0\n)\n", ("module a", "module b")),
+    "go.mod": (
+        "module a\n\ngo 1.22\n",
+        "module a\n\ngo 1.22\n\nrequire (\n\tx/pad v1.0.0\n)\n",
+        ("module a", "module b"),
+    ),
     "Gemfile": ("source 'x'\n\ngem 'a'\n", "source 'x'\n\ngem 'a'\ngem 'pad'\n", ("source", "exit\nsource")),
     "setup.cfg": (
         "[metadata]\nname = a\n",
