@@ -1,4 +1,4 @@
-"""`scorecard check`: right answers pass, wrong ones and cheats fail, verdicts repeat, and nothing gives the answer away."""
+"""`scorecard check`: right answers pass, wrong ones and cheats fail, verdicts repeat, and nothing leaks."""
 
 from __future__ import annotations
 
