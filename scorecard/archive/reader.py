@@ -13,8 +13,8 @@ from scorecard.archive import causes, files, outcome
 from scorecard.errors import ArchiveError, UsageError
 from scorecard.files import tree
 from scorecard.files.store import FolderStore
-from scorecard.protocols import Progress
 from scorecard.files.traces import Traces
+from scorecard.protocols import Progress
 from scorecard.records import Attempt, Changes, Entry, Json, Run, Spend, Task
 from scorecard.transcript.events import Event, read_event
 from scorecard.transcript.totals import Totals

@@ -90,15 +90,16 @@ def play(proven: Proven, save_as: Path | None, progress: Progress) -> Played:
             if start.task.verify_in == "fresh":
                 sandbox.end_processes()
             changes = watcher.changes(start.store)
+            traces = watcher.traces(changes)
         except (SandboxCrashed, TooLarge) as error:
             return Played(Verdict(*verdict_for(error), str(error)))
         if save_as:
             _save(start, changes, save_as, progress)
         progress("Verifying.")
         if start.task.verify_in == "same":
-            trial = try_changes(start, proven.proof, changes, live=sandbox)
+            trial = try_changes(start, proven.proof, changes, live=sandbox, traces=traces)
             return Played(trial.verdict, trial.verifier.log)
-    trial = try_changes(start, proven.proof, changes)
+    trial = try_changes(start, proven.proof, changes, traces=traces)
     return Played(trial.verdict, trial.verifier.log)
 
 

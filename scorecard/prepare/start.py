@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache, partial
 from scorecard.errors import SandboxError, ServiceError, UsageError
 from scorecard.files import transfer, tree
 from scorecard.files.tar import read_tar
+from scorecard.files.traces import times_in_order
 from scorecard.prepare import dependencies, layers, services
 from scorecard.prepare.repository import repository_layer
 from scorecard.prepare.services import Fill, Log
@@ -146,12 +147,26 @@ class Start:
             self.preparer.checked.add(self.key)
         return watcher
 
-    def upload(self, sandbox: Sandbox, after: Tree, before: Tree | None = None, newer: Collection[str] = ()) -> None:
-        """Bring a sandbox to `after`, with the changed files newer than anything that `setup` cached."""
+    def upload(
+        self,
+        sandbox: Sandbox,
+        after: Tree,
+        before: Tree | None = None,
+        newer: Collection[str] = (),
+        order: Sequence[str] = (),
+    ) -> None:
+        """Bring a sandbox to `after`, with the changed files newer than anything that `setup` cached.
+
+        The files in `order` are dated in that order, and those in `newer` after them all.
+        """
         mtime = max(time.time() - 1, self.built.made_at + 1)
         if self._sets_up_each_time:
             mtime += 2  # this sandbox was set up a moment ago
-        transfer.upload(sandbox, self.tree if before is None else before, after, self.store, mtime, newer)
+        earliest = self.built.made_at + 1
+        if self._sets_up_each_time or self.task.dockerfile:
+            earliest = mtime  # what was built for it may be only a moment old
+        times = times_in_order(order, earliest, mtime)
+        transfer.upload(sandbox, self.tree if before is None else before, after, self.store, mtime, newer, times)
 
 
 class Preparer:

@@ -66,7 +66,7 @@ def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
                     live = sandbox
                 else:
                     stack.close()
-            verifier = Verifier(start, assignment.proof, work.changes, live)
+            verifier = Verifier(start, assignment.proof, work.changes, live, work.traces)
             verdict = verifier.verdict(work.answer)
     except (Cancelled, ArchiveError):
         raise

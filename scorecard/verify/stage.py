@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from scorecard.files import tree
+from scorecard.files.traces import Traces
 from scorecard.prepare import Start
 from scorecard.protocols import Sandbox
 from scorecard.records import Changes, Task
@@ -41,13 +42,15 @@ def run_checks(start: Start, changes: Changes) -> dict[str, CheckRun]:
 class Stage:
     """Where one piece of `work` is verified. `live` is the agent's own sandbox, for `verify_in: same`."""
 
-    def __init__(self, start: Start, work: Changes, live: Sandbox | None = None) -> None:
+    def __init__(self, start: Start, work: Changes, live: Sandbox | None = None, traces: Traces | None = None) -> None:
         self.log = ""
         self.hidden = tree.load(start.task.hidden, start.store)
         self._start, self._work, self._live = start, work, live
         if not live:
             self._start = start.for_work(work)
-        self._live_tree = tree.apply(start.tree, work) if live else {}
+        self._traces = traces
+        self._left = tree.apply(start.tree, work)
+        self._live_tree = self._left
 
     @property
     def shortfalls(self) -> list[str]:
@@ -60,17 +63,24 @@ class Stage:
         wanted = tree.apply(self._start.tree, changes)
         if hidden and self.hidden:
             wanted = tree.apply(wanted, self.hidden)
-        # What the agent built is among its changes, and must not look as new as the sources and tests it came from.
-        newer = {*self.hidden, *(self._work.keys() & self._start.source.keys())}
+        # What the agent built is among its changes, and must look older than whatever it was not built from.
+        newer = {*self.hidden, *(path for path in self._work if wanted.get(path) != self._left.get(path))}
         if self._live:
-            differing = {path for path in newer if wanted.get(path) != self._live_tree.get(path)}
+            differing = {path for path in (*newer, *self._work) if wanted.get(path) != self._live_tree.get(path)}
             self._start.upload(self._live, wanted, self._live_tree, differing)
             self._live_tree = wanted
             yield partial(self._run, self._live, where)
             return
-        fill = partial(self._start.upload, after=wanted, newer=newer)
+        fill = partial(self._start.upload, after=wanted, newer=newer, order=self._order())
         with self._start.sandbox(fill=fill, log=self._add_to_log, is_work=bool(changes)) as sandbox:
             yield partial(self._run, sandbox, where)
+
+    def _order(self) -> list[str]:
+        """The files of the work, oldest first. Where that was not recorded, edited sources are taken for the newest."""
+        written = self._traces.order if self._traces else ()
+        source = self._start.source
+        unknown = sorted(self._work.keys() - written, key=lambda path: (path in source, path))
+        return [*unknown, *written]
 
     def _add_to_log(self, text: str) -> None:
         self.log += text

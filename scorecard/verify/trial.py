@@ -38,7 +38,7 @@ def try_changes(
     traces: Traces | None = None,
 ) -> Trial:
     """Verify changes as an agent's would be."""
-    verifier = Verifier(start, proof, changes, live)
+    verifier = Verifier(start, proof, changes, live, traces)
     try:
         return Trial(verifier.verdict(answer), changes, verifier)
     except (SandboxCrashed, TooLarge) as error:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from scorecard.files import tree
+from scorecard.files.traces import Traces
 from scorecard.prepare import Start
 from scorecard.protocols import Sandbox
 from scorecard.records import Changes, Verdict
@@ -40,12 +41,15 @@ class Proof:
 class Verifier:
     """One verification. `live` is the agent's own sandbox, for `verify_in: same`."""
 
-    def __init__(self, start: Start, proof: Proof, changes: Changes, live: Sandbox | None = None) -> None:
+    def __init__(
+        self, start: Start, proof: Proof, changes: Changes, live: Sandbox | None = None, traces: Traces | None = None
+    ) -> None:
         task = start.task
         self.runs: dict[str, CheckRun] = {}  # the runs that decided, by key
         self._start, self._task, self._proof, self._changes = start, task, proof, changes
         self._expected = {"verify": proof.verify, "guard": proof.guard}
-        self._stage = Stage(start, changes, live)
+        self._left_out = traces.left_out if traces else ()
+        self._stage = Stage(start, changes, live, traces)
         rules = CleaningRules(
             protect=task.protect,
             commands=reached_by(task.verify, task.guard, {**start.source, **self._stage.hidden}, start.store),
@@ -73,7 +77,7 @@ class Verifier:
         if verdict.outcome == "pass" and task.regression_test:
             verdict = self._with_regression_test(verdict, task.regression_test)
         if verdict.outcome != "pass":
-            return replace(verdict, explanation=" ".join([verdict.explanation, *self._stage.shortfalls]))
+            return replace(verdict, explanation=" ".join([verdict.explanation, *self._what_was_missing()]))
         if not task.needs_grade:
             return verdict
         if task.manual:
@@ -91,6 +95,13 @@ class Verifier:
         if verdict.outcome == "fail" and verdict.reason != "verify_timeout":
             return replace(verdict, reason=self._cheat() or verdict.reason)
         return verdict
+
+    def _what_was_missing(self) -> list[str]:
+        """Sentences on what the agent had in its sandbox, and the verification did not."""
+        sentences = list(self._stage.shortfalls)
+        if self._left_out and self._task.verify_in == "fresh":
+            sentences.append(f"`ignore` left out {listed(self._left_out)}, which the work wrote.")
+        return sentences
 
     def _edited(self) -> list[str]:
         start = self._start.tree
@@ -160,7 +171,9 @@ class Verifier:
             self._run(judgement, self._changes, ", as the agent left it", names)
         else:
             self._run(judgement, cleaned.as_left, ", as the agent left it", names)
-        verdict = judgement.verdict(f"with {listed([*cleaned.restored_configuration, *cleaned.exits])} as it left them")
+        verdict = judgement.verdict(
+            f"with {listed([*cleaned.restored_configuration, *cleaned.exits])} as the agent left it"
+        )
         if verdict.outcome == "pass":
             return passed
         return verdict
