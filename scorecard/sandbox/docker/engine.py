@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shlex
 import struct
+import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import docker
+import docker.credentials
 import docker.errors
 import urllib3.exceptions
 
 from scorecard.errors import SandboxError, UsageError
 from scorecard.sandbox.control.streams import SocketStream
 
-_FAILURES = (docker.errors.DockerException, OSError, urllib3.exceptions.HTTPError)
+_FAILURES = (docker.errors.DockerException, docker.credentials.StoreError, OSError, urllib3.exceptions.HTTPError)
 # With these settings a container's input ends when the runner dies.
 ATTACHED = dict.fromkeys(("OpenStdin", "StdinOnce", "AttachStdin", "AttachStdout", "AttachStderr"), True)
 _HEADER = struct.Struct(">BxxxL")
@@ -24,6 +27,7 @@ _HEADER = struct.Struct(">BxxxL")
 def connect() -> Any:
     """The low-level client for DOCKER_HOST, else the current context, else Podman's usual sockets."""
     try:
+        _refuse_ssh()
         return _open(os.environ)
     except (*_FAILURES, ValueError) as error:
         failure = error
@@ -32,12 +36,40 @@ def connect() -> Any:
         if folder and os.path.exists(path := f"{folder}/podman/podman.sock"):
             with contextlib.suppress(*_FAILURES):
                 return _open({"DOCKER_HOST": f"unix://{path}"})
+    place = f" at {chosen}" if chosen else ""
+    raise UsageError(f"No Docker engine answers{place} ({_cause(failure)}). {_remedy(failure)}")
+
+
+def _remedy(failure: Exception) -> str:
+    if sys.platform == "darwin":
+        return (
+            "Start Docker Desktop (`open -a Docker`) or OrbStack, or run `colima start` or `podman machine start`. "
+            "If one of them is running, choose it with `docker context use`, or set DOCKER_HOST."
+        )
     if "Permission denied" in str(failure):
         remedy = "Join the `docker` group (`sudo usermod -aG docker $USER`) and log in again"
     else:
         remedy = "Start Docker, or Podman's socket (`systemctl --user start podman.socket`), or set DOCKER_HOST"
-    place = f" at {chosen}" if chosen else ""
-    raise UsageError(f"No Docker engine answers{place} ({_cause(failure)}). {remedy}; or use --backend bubblewrap.")
+    return f"{remedy}; or use --backend bubblewrap."
+
+
+def _refuse_ssh() -> None:
+    """The client's own way over SSH cannot carry a container's input and output at once."""
+    address = os.environ.get("DOCKER_HOST") or docker.ContextAPI.kwargs_from_context().get("base_url", "")
+    if not address.startswith("ssh://"):
+        return
+    destination = shlex.quote("ssh://" + address.removeprefix("ssh://").partition("/")[0])
+    raise UsageError(
+        f"scorecard cannot use an engine at an ssh:// address ({address}). Forward its socket, and name that:\n"
+        f"    ssh -fNL ~/.docker/remote.sock:/var/run/docker.sock {destination}\n"
+        "    export DOCKER_HOST=unix://$HOME/.docker/remote.sock"
+    )
+
+
+def greeting(api: Any) -> Mapping[str, str]:
+    """The headers with which an engine answers a ping. They name its builder, and tell Podman from Docker."""
+    headers: Mapping[str, str] = api.get(f"{api.base_url}/_ping", timeout=60).headers
+    return headers
 
 
 def _open(environment: Mapping[str, str]) -> Any:
@@ -54,6 +86,7 @@ def _open(environment: Mapping[str, str]) -> Any:
 
 @contextlib.contextmanager
 def asking(purpose: str) -> Iterator[None]:
+    """Turn the client's errors into a SandboxError that says what the engine could not do."""
     try:
         yield
     except _FAILURES as error:

@@ -11,6 +11,7 @@ from scorecard.errors import SandboxError, ServiceError
 from scorecard.protocols import Output
 from scorecard.records import Json, Service
 from scorecard.sandbox.docker.engine import ATTACHED, EngineStream, asking, attach
+from scorecard.sandbox.docker.platforms import chosen_platform
 from scorecard.sandbox.owner import Owner
 from scorecard.sandbox.services import REPORT_EXIT, Recording, RunningService, answer_of, arguments_of
 
@@ -70,7 +71,7 @@ class ContainerService(RunningService):
 
     def _run(self, config: Json) -> None:
         self.disconnect()
-        self._api.create_container_from_config(config, self.container)
+        self._api.create_container_from_config(config, self.container, chosen_platform(None))
         self._stream = attach(self._api, self.container)
         self._recording = Recording(self._stream)
         self._api.start(self.container)

@@ -1,0 +1,41 @@
+"""The user's registry logins. A credential helper that does not work must not keep public images away."""
+
+from __future__ import annotations
+
+import shutil
+from typing import Any
+
+import docker.auth
+import docker.credentials
+import docker.errors
+
+from scorecard.records import Json
+from scorecard.util.text import listed
+
+
+class Logins:
+    def __init__(self, api: Any) -> None:
+        # The client has no public way to this, and asks every helper that it names before each build.
+        self._config = api._auth_configs
+        named = {self._config.creds_store, *self._config.cred_helpers.values()}
+        self._broken = {name for name in named if name and not shutil.which(f"docker-credential-{name}")}
+        if self._config.creds_store in self._broken:
+            del self._config["credsStore"]
+        helpers = self._config.cred_helpers.items()
+        self._config["credHelpers"] = {registry: name for registry, name in helpers if name not in self._broken}
+
+    def for_image(self, repository: str) -> Json:
+        """What to log in with for a pull, which is empty if there is nothing or its helper fails."""
+        registry, _ = docker.auth.resolve_repository_name(repository)
+        try:
+            return dict(self._config.resolve_authconfig(registry) or {})
+        except (docker.errors.DockerException, docker.credentials.StoreError, ValueError):
+            self._broken.add(self._config.get_credential_store(registry))
+            return {}
+
+    def caveat(self) -> str:
+        """A sentence for a pull that failed, with a space before it, if a helper could not be used."""
+        if not self._broken:
+            return ""
+        helpers = listed(f"docker-credential-{name}" for name in sorted(self._broken))
+        return f" Your Docker settings name {helpers}, which is not on PATH or failed, so no login came from there."
