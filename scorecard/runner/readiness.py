@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from scorecard.agents import build_agent
 from scorecard.agents.baselines import NoModel, answered_tree
@@ -26,7 +26,7 @@ class Worker:
 
     agent: Agent | None
     model: Model
-    tools: Layer | None = None
+    tools: Mapping[str, Layer | None] = field(default_factory=dict)  # by task id
     version: str | None = None
 
 
@@ -42,17 +42,20 @@ def build_worker(run: Run, progress: Progress) -> Worker:
 
 
 def installed(worker: Worker, run: Run, preparer: Preparer, progress: Progress) -> Worker:
-    """Install the worker's program, if it is one."""
+    """Install the worker's program, if it is one, for the platform of each task's image."""
     if "command" not in run.agent_definition:
         return worker
     from scorecard.agents.command.agent import CommandAgent
 
     assert isinstance(worker.agent, CommandAgent)
+    backend = preparer.backend
+    platforms = {task.id: backend.platform_of(preparer.image_for(task)[1], task.platform) for task in run.tasks}
     try:
-        program = worker.agent.install(preparer.backend, progress)
+        programs = {each: worker.agent.install(backend, progress, each) for each in dict.fromkeys(platforms.values())}
     except AgentError as error:
         return replace(worker, agent=_Uninstalled(str(error)))
-    return replace(worker, tools=program.tools, version=program.version)
+    tools = {task: programs[platform].tools for task, platform in platforms.items()}
+    return replace(worker, tools=tools, version=next(iter(programs.values())).version)
 
 
 def prove_runs(runs: Sequence[Run], preparer: Preparer, jobs: int, progress: Progress) -> list[dict[str, Proven]]:

@@ -38,7 +38,7 @@ class ScheduledRun:
     overlaid: Mapping[str, Overlaid]
     agent: Agent | None
     model: Model
-    tools: Layer | None
+    tools: Mapping[str, Layer | None]  # by task id
     warnings: tuple[str, ...]
     kept: Sequence[Attempt]
 
@@ -113,7 +113,7 @@ class Schedule:
             agent=scheduled.agent or Baseline(start, baseline_answer(scheduled.run.agent, start.task)),
             model=scheduled.model,
             purse=self._purse,
-            tools=scheduled.tools,
+            tools=scheduled.tools.get(task),
             warnings=scheduled.warnings,
         )
 

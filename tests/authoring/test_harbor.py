@@ -4,15 +4,18 @@ import shutil
 import subprocess
 
 import pytest
+from click.testing import CliRunner
 from support.engine import BUSYBOX_IMAGE, PYTHON_IMAGE, docker, use_engine
 from support.harbor import harbor_bin
 from support.suite_files import ROOT, STORE, TASK, contents, scorecard, sealed, write
 
 from scorecard.authoring.harbor.scripts import verify_script
 from scorecard.authoring.harbor.tasks import import_harbor, is_harbor
+from scorecard.cli import scorecard as cli
 from scorecard.errors import SuiteError
 from scorecard.files import tree
 from scorecard.files.tar import write_tar
+from scorecard.suite import load_suite, seal
 from scorecard.verify.results.console import read_summary
 
 PROMPT = "Copy /app/seed.txt to /opt/out.txt.\n"
@@ -110,7 +113,11 @@ def test_the_working_folder_follows_the_last_stage(tmp_path):
         ({"instruction.md": "\n"}, "instruction.md is empty"),
         ({"tests/test.sh": None}, "no tests/test.sh"),
         ({"environment/Dockerfile": None}, "neither"),
-        ({"environment/docker-compose.yaml": "services: {main: {}, db: {}}"}, "beside its own: db"),
+        ({"environment/docker-compose.yaml": "services: {main: {}, db: {}}"}, "db has no `image`"),
+        ({"environment/docker-compose.yaml": "services: {db: {build: ./db}}"}, "db has `build`"),
+        ({"environment/docker-compose.yaml": "services: {db: {image: x, volumes: ['./a.sql:/a']}}"}, "`volumes`"),
+        ({"environment/docker-compose.yaml": "services: {a: {image: x}, b: {image: x}}"}, "one image twice"),
+        ({"environment/docker-compose.yaml": "services: [db]"}, "cannot be read"),
     ],
 )
 def test_a_task_that_cannot_come_is_named_and_the_rest_do(tmp_path, files, reason):
@@ -120,6 +127,36 @@ def test_a_task_that_cannot_come_is_named_and_the_rest_do(tmp_path, files, reaso
     assert [task.id for task in (*result.imported, *result.refused)] == ["good", "bad"]
     assert reason in result.refused[0].notes[0]
     assert os.listdir(tmp_path / "out/rubrics") == ["good"]
+
+
+COMPOSE = """\
+services:
+  main:
+    depends_on: {cache: {condition: service_healthy}}
+    environment: [CACHE=cache]
+  cache:
+    image: ${CACHE_IMAGE:-redis:7}
+    command: [redis-server, --save, "", --requirepass, "a$$b"]
+    environment: {VERSION: 1.10, WORD: a$$b}
+    ports: ["6379:6379"]
+    healthcheck: {test: [CMD-SHELL, 'redis-cli -a "$$WORD" ping'], interval: 1s}
+"""
+
+
+def test_a_compose_file_that_only_adds_services_comes_and_its_task_is_proven(tmp_path):
+    use_engine()
+    ask = "(echo 'AUTH a$b'; echo %s; sleep 1) | nc $CACHE 6379"
+    files = {
+        "environment/docker-compose.yaml": COMPOSE,
+        "solution/solve.sh": f"#!/bin/sh\n{ask % 'SET done yes'}\n",
+        "tests/test.sh": f"#!/bin/sh\n{ask % 'GET done'} | grep -c yes >/logs/verifier/reward.txt\n",
+    }
+    write(tmp_path / "in/cached", FILES | files)
+    (imported,) = import_harbor(tmp_path / "in", tmp_path / "out").imported
+    (service,) = seal(load_suite(tmp_path / "out").tasks[0], STORE).services
+    assert (service.image, service.env, imported.notes) == ("redis:7", {"VERSION": "1.10", "WORD": "a$b"}, ())
+    done = CliRunner().invoke(cli, ["check", "--suite", str(tmp_path / "out"), "--backend", "docker"])
+    assert done.exit_code == 0, done.output
 
 
 @pytest.mark.parametrize("name", ["instruction.md", "task.toml", "environment/Dockerfile", "tests", "environment"])

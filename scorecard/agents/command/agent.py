@@ -13,10 +13,11 @@ from scorecard.gateway import Gateway, Upstream
 from scorecard.gateway.ledger import Unanswered
 from scorecard.gateway.relay import Relay, relay_scripts
 from scorecard.meter import Meter
-from scorecard.protocols import Backend, Finish, Job, Progress
+from scorecard.protocols import Finish, Job, Progress
 from scorecard.provider import usage
 from scorecard.provider.usage import Prices
 from scorecard.records import Json, ModelSettings
+from scorecard.sandbox.backend import BaseBackend
 from scorecard.util.text import last_lines
 
 __all__ = ["CommandAgent", "Installed"]
@@ -35,8 +36,8 @@ class CommandAgent:
         self._upstream = Upstream(settings)
         self._api = self._upstream.choose_api(definition.get("speaks"), self.name)
 
-    def install(self, backend: Backend, progress: Progress) -> Installed:
-        return install(f"the agent `{self.name}`", self._definition, backend, progress)
+    def install(self, backend: BaseBackend, progress: Progress, platform: str | None = None) -> Installed:
+        return install(f"the agent `{self.name}`", self._definition, backend, progress, platform)
 
     def work(self, job: Job) -> Finish:
         meter, vendor = job.meter, self._definition.get("report")

@@ -11,8 +11,9 @@ from pathlib import Path
 from scorecard.errors import AgentError, TooLarge
 from scorecard.files.store import sha256
 from scorecard.files.tar import tar_of, with_folders
-from scorecard.protocols import Backend, Layer, Progress, Sandbox, SandboxSpec
+from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec
 from scorecard.records import SCHEMA, Json
+from scorecard.sandbox.backend import BaseBackend
 from scorecard.util.atomic import replacing
 from scorecard.util.caches import cache_folder
 from scorecard.util.text import last_lines
@@ -39,7 +40,8 @@ class Installed:
     version: str | None = None
 
 
-def install(name: str, definition: Json, backend: Backend, progress: Progress) -> Installed:
+def install(name: str, definition: Json, backend: BaseBackend, progress: Progress, platform: str | None) -> Installed:
+    """Install an agent for images of one platform, or find it in the cache."""
     texts: dict[str, str] = definition.get("files") or {}
     script, version = definition.get("install"), definition.get("version")
     packed = tar_of(with_folders({path: text.encode() for path, text in texts.items()})).read()
@@ -49,8 +51,8 @@ def install(name: str, definition: Json, backend: Backend, progress: Progress) -
 
     from filelock import FileLock
 
-    image = backend.pull(_image(definition), progress) if backend.uses_images else None
-    key = sha256(json.dumps([_PROLOGUE, script, version, files.key, image, backend.fingerprint()]).encode())
+    image = backend.pull(_image(definition), progress, platform) if backend.uses_images else None
+    key = sha256(json.dumps([_PROLOGUE, script, version, files.key, image, platform, backend.fingerprint()]).encode())
     stem = cache_folder("agents") / key[:32]
     archive, record = stem.with_suffix(".tar"), stem.with_suffix(".json")
     try:
@@ -59,7 +61,10 @@ def install(name: str, definition: Json, backend: Backend, progress: Progress) -
             if (cached := _cached(archive, record)) is not None:
                 return cached
             progress(f"Installing {name}{f' {version}' if version else ''}; later runs will reuse it")
-            sandbox = backend.start(SandboxSpec(image=image, files=files, for_setup=True, network=True, memory=4 << 30))
+            spec = SandboxSpec(
+                image=image, platform=platform, files=files, for_setup=True, network=True, memory=4 << 30
+            )
+            sandbox = backend.start(spec)
             try:
                 version = _run(name, sandbox, script, version)
                 _keep(name, sandbox, archive)

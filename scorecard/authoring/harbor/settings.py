@@ -7,9 +7,7 @@ import posixpath
 import re
 from typing import Any
 
-from scorecard.errors import SuiteError
 from scorecard.records import Json
-from scorecard.suite.document import Document
 
 MAX_STEPS = 500  # Harbor limits time alone, so the usual 50 would end its long tasks early
 _HOST_VARIABLE = re.compile(r"\$\{([^}:]+)(?::-(.*))?\}", re.DOTALL)
@@ -20,6 +18,14 @@ _REFUSALS = {
     "environment.tpu": "It needs a TPU.",
     "environment.mcp_servers": "It needs MCP servers.",
 }
+
+
+def _one_line(value: object) -> str:
+    return " ".join(value.split()) if isinstance(value, str) else ""
+
+
+def _whole_if_possible(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class Unsupported(Exception):
@@ -51,10 +57,10 @@ class Settings:
         return value
 
     def labels(self) -> Json:
+        """The keys `area` and `title`."""
         category = self._take("metadata", dict, {}).get("category")
         description = self._take("task", dict, {}).get("description")
-        area, title = (" ".join(each.split()) if isinstance(each, str) else "" for each in (category, description))
-        return {"area": area or "general", "title": title[:200] or None}
+        return {"area": _one_line(category) or "general", "title": _one_line(description)[:200] or None}
 
     def image(self) -> str | None:
         return str(self._take("environment.docker_image", str, "")) or None
@@ -64,6 +70,7 @@ class Settings:
         return mode == "separate" or own is not None
 
     def workdir(self, dockerfile: str) -> str:
+        """The folder that task.toml names, or else the last stage of the Dockerfile."""
         folder = ""
         stages: dict[str, str] = {}
         stage = ""
@@ -79,15 +86,6 @@ class Settings:
             return str(folder)
         self.notes.append("It names no usable working folder, so /app is used. Set `workdir` if that is wrong.")
         return "/app"
-
-    def compose(self, text: str) -> None:
-        try:
-            services = list(Document(text, "the Compose file", {}).data["services"])
-        except (SuiteError, TypeError, KeyError) as error:
-            raise Unsupported("It has a Compose file whose services cannot be read.") from error
-        if others := [str(name) for name in services if name != "main"]:
-            raise Unsupported(f"It needs other containers beside its own: {', '.join(others)}.")
-        self.notes.append("What its Compose file sets for the container is not applied.")
 
     def variables(self, section: str) -> dict[str, str]:
         variables = {}
@@ -105,6 +103,7 @@ class Settings:
         return variables
 
     def limits(self) -> Json:
+        """The keys for the network, the variables, the resources and the times."""
         timeout, megabytes = self._take("agent.timeout_sec", int | float), self._take("environment.memory_mb", int)
         older_memory = self._take("environment.memory", str)
         if timeout is None:
@@ -119,9 +118,7 @@ class Settings:
             "verify_timeout": self._take("verifier.timeout_sec", int | float, 600),
             "max_steps": MAX_STEPS,
         }
-        return {
-            key: int(value) if isinstance(value, float) and value.is_integer() else value for key, value in keys.items()
-        }
+        return {key: _whole_if_possible(value) for key, value in keys.items()}
 
     def _network(self) -> bool:
         usual = "public" if self._take("environment.allow_internet", bool, True) else "no-network"

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from scorecard.authoring.harbor.compose import Composed, read_compose
 from scorecard.authoring.harbor.scripts import solution_script, verify_script
 from scorecard.authoring.harbor.settings import Settings, Unsupported
 from scorecard.authoring.scaffold import NewTask, add_tasks, ids_in, problems_of, under
@@ -128,7 +129,7 @@ class _Converter:
         is_dropped = tree.matcher(dropped)
         lost = [path for path in files if is_dropped(path) and not re.search(r"__pycache__/|\.DS_Store$", path)]
         if lost:
-            more = f" and {len(lost) - 1} more files" * (len(lost) > 1)
+            more = f" and {len(lost) - 1} more files" if len(lost) > 1 else ""
             self.notes.append(f"{name}/{lost[0]}{more}: left out, as `ignore` leaves out such files.")
         return {path: entry for path, entry in files.items() if not is_dropped(path)}
 
@@ -138,6 +139,7 @@ class _Converter:
             raise Unsupported("instruction.md is empty, so the agent would have no job.")
         self.text("tests/test.sh")
         dockerfile = self.text("environment/Dockerfile") if "environment/Dockerfile" in self.files else ""
+        composed = self.composed()
         place, files = self.environment(dockerfile)
         tests = self.folder("tests", tuple(glob for glob in defaults.IGNORE if not glob.startswith(".env")))
         # An agent cannot guess this name, so it cannot plant a file among the tests.
@@ -162,19 +164,28 @@ class _Converter:
             "protect": [],
             **self.settings.limits(),
         }
+        keys["env"] = composed.env | (keys["env"] or {}) or None
+        keys["services"] = composed.services or None
         task = NewTask(self.name, keys, files | under(f"rubrics/{self.name}", material), self.comments())
         if problems := problems_of(task):
-            raise Unsupported(f"task.toml has a value that a task cannot: {problems[0]}")
+            raise Unsupported(f"It has a value that a task cannot: {problems[0]}")
         return task, self.notes
+
+    def composed(self) -> Composed:
+        for name in _COMPOSE:
+            if f"environment/{name}" in self.files:
+                composed = read_compose(self.text(f"environment/{name}"))
+                self.notes += dict.fromkeys(composed.notes)
+                return composed
+        return Composed()
 
     def comments(self) -> dict[str, str]:
         lines = [f"- {ascii(note)[1:-1]}" for note in self.settings.finish()]
-        return {"area": "\n".join(["Imported from Harbor." + " What differs:" * bool(lines), *lines])}
+        heading = "Imported from Harbor. What differs:" if lines else "Imported from Harbor."
+        return {"area": "\n".join([heading, *lines])}
 
     def environment(self, dockerfile: str) -> tuple[Json, dict[str, Entry]]:
         """The keys that say where the task runs, and the files that they name."""
-        for compose in (f"environment/{name}" for name in _COMPOSE if f"environment/{name}" in self.files):
-            self.settings.compose(self.text(compose))
         home, image = f"sandboxes/{self.name}", self.settings.image()
         place: Json = {"files": {}, "workdir": self.settings.workdir(dockerfile)}
         if self.settings.separate_verifier():
@@ -186,8 +197,9 @@ class _Converter:
             self.notes.append("The image's ENTRYPOINT is not run.")
         if image:
             uploaded = {} if dockerfile else self.folder("environment", defaults.IGNORE)
-            source = {"sandbox": home, "files": None} if any(each.kind != "dir" for each in uploaded.values()) else {}
-            return place | source | {"image": image}, under(home, uploaded) if source else {}
+            if all(each.kind == "dir" for each in uploaded.values()):
+                return place | {"image": image}, {}
+            return place | {"sandbox": home, "files": None, "image": image}, under(home, uploaded)
         if not dockerfile:
             raise Unsupported("It has neither environment/Dockerfile nor a `docker_image`.")
         context = self.folder("environment", defaults.LITTER)

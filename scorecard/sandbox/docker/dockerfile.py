@@ -56,7 +56,7 @@ def with_each_stage_opening(dockerfile: bytes, lines: bytes) -> bytes:
 
 
 def _after_heredocs(dockerfile: bytes, instruction: bytes, position: int) -> int:
-    """Where the bodies end that start at `position`. A `<<` whose closing line never comes is a shift, not a heredoc."""
+    """Where the bodies end that start at `position`. A `<<` whose closing line never comes is only a shift."""
     for opening in _OPENING.finditer(instruction):
         if opening["name"]:
             closing = re.compile(rb"^\t*" + re.escape(opening["name"]) + rb"\r?$\n?", re.MULTILINE)
