@@ -131,7 +131,7 @@ def is_running(command):
 
 
 @contextmanager
-def listening(command, address):
+def listening(command, address, seconds=30, signal=9):
     """Yields a function that ends the server and its children early."""
 
     def answers():
@@ -140,10 +140,10 @@ def listening(command, address):
 
     with subprocess.Popen(command, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL, process_group=0) as server:
         try:
-            eventually(answers)
+            eventually(answers, seconds)
             yield lambda: os.killpg(server.pid, 9)
         finally:
-            os.killpg(server.pid, 9)
+            os.killpg(server.pid, signal)
 
 
 @contextmanager

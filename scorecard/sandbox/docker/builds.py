@@ -110,6 +110,7 @@ class Builder:
         if with_buildkit:
             settings = {"t": name, "dockerfile": dockerfile, "networkmode": network, "platform": self.platform}
             return build_with_buildkit(self.api, archive, settings, variables)
+        self.images.logins.drop_failing_helpers()
         events: Iterator[Json] = self.api.build(
             fileobj=archive,
             custom_context=True,

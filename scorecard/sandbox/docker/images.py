@@ -28,7 +28,7 @@ _COMPLETE = ".complete"
 class Images:
     def __init__(self, api: Any) -> None:
         self._api = api
-        self._logins = Logins(api)
+        self.logins = Logins(api)
         self._settings: dict[str, dict[str, Any]] = {}
         self._filled: set[str] = set()
 
@@ -87,14 +87,14 @@ class Images:
     def _fetch(self, image: str, progress: Progress, platform: str | None) -> None:
         progress(f"Pulling {image} for {platform}" if platform else f"Pulling {image}")
         repository, tag = docker.utils.parse_repository_tag(image)
-        login = self._logins.for_image(repository)
+        login = self.logins.for_image(repository)
         settings = {"stream": True, "decode": True, "platform": platform, "auth_config": login}
         _follow_pull(image, self._api.pull(repository, tag or "latest", **settings), progress)
 
     def _remedy(self, complaint: str) -> str:
         if "no matching manifest" in complaint:
             return "The image is not made for this platform. Name one that it has, as with `platform: linux/amd64`."
-        return f"Check the name, your network and `docker login`, or choose another image.{self._logins.caveat()}"
+        return f"Check the name, your network and `docker login`, or choose another image.{self.logins.caveat()}"
 
     def holding(self, files: dict[str, bytes], platform: str | None) -> str:
         """The name of an image with only these files."""

@@ -12,6 +12,8 @@ import docker.errors
 from scorecard.records import Json
 from scorecard.util.text import listed
 
+_FAILURES = (docker.errors.DockerException, docker.credentials.StoreError, ValueError)
+
 
 class Logins:
     def __init__(self, api: Any) -> None:
@@ -19,7 +21,10 @@ class Logins:
         self._config = api._auth_configs
         named = {self._config.creds_store, *self._config.cred_helpers.values()}
         self._broken = {name for name in named if name and not shutil.which(f"docker-credential-{name}")}
-        if self._config.creds_store in self._broken:
+        self._forget_broken()
+
+    def _forget_broken(self) -> None:
+        if self._config.creds_store and self._config.creds_store in self._broken:
             del self._config["credsStore"]
         helpers = self._config.cred_helpers.items()
         self._config["credHelpers"] = {registry: name for registry, name in helpers if name not in self._broken}
@@ -29,9 +34,18 @@ class Logins:
         registry, _ = docker.auth.resolve_repository_name(repository)
         try:
             return dict(self._config.resolve_authconfig(registry) or {})
-        except (docker.errors.DockerException, docker.credentials.StoreError, ValueError):
+        except _FAILURES:
             self._broken.add(self._config.get_credential_store(registry))
+            self._forget_broken()
             return {}
+
+    def drop_failing_helpers(self) -> None:
+        """Do without helpers if any of them fails, since the client would give up a classic build for it."""
+        try:
+            self._config.get_all_credentials()
+        except _FAILURES:
+            self._broken |= {self._config.creds_store, *self._config.cred_helpers.values()} - {None}
+            self._forget_broken()
 
     def caveat(self) -> str:
         """A sentence for a pull that failed, with a space before it, if a helper could not be used."""
