@@ -33,6 +33,7 @@ class Result:
 
     @staticmethod
     def of(output: Output | str) -> Result:
+        """Cut some output down to what a model may see."""
         if isinstance(output, str):
             output = Output(0, output.encode("utf-8", "backslashreplace"))
         text, whole = output.text(SEEN_OUTPUT), output.text()
@@ -52,6 +53,7 @@ class Toolbox:
         self._timeout = min(job.command_timeout, max(job.meter.remaining, _LEAST_TIME))
 
     def use(self, name: str, arguments: Json) -> Result:
+        """Run the tool of that name. A mistake of the model's raises BadCall."""
         if self._job.meter.purse.stopping.is_set():
             raise Cancelled
         for key in ("command", "path", "pattern", "glob"):

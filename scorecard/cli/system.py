@@ -23,23 +23,28 @@ _backend_option = click.option(
 @command("doctor")
 @_backend_option
 @click.option("--setup-network", type=click.Choice(["default", "host"]), help="As you would pass it to `run`.")
+@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="As you would pass it to `run`.")
 @json_option
-def doctor_command(backend: str | None, setup_network: str | None, as_json: bool) -> int:
+def doctor_command(backend: str | None, setup_network: str | None, jobs: int | None, as_json: bool) -> int:
     """Show what is there, what is missing and how to get it.
 
-    Exits 1 when no backend can isolate a model's commands, or when the one that you name does not work.
+    It starts a sandbox on each backend. Exits 1 when no backend can isolate a model's commands, or when the one that you name does not work.
     """
     from dataclasses import asdict
 
+    from scorecard.runner.plan import DEFAULT_JOBS
     from scorecard.sandbox import doctor
     from scorecard.util.caches import cache_folder
     from scorecard.util.text import printable
     from scorecard.version import __version__
 
-    backends = [doctor.examine_backend(name, setup_network) for name in backends_to_try(backend, must_isolate=False)]
-    default = next((each.name for each in backends if each.ok and (backend or BACKENDS[each.name].isolates)), None)
-    if not backend:
-        backends.append(doctor.Finding("kubernetes", None, "Try it with `scorecard doctor --backend kubernetes`."))
+    tried = backends_to_try(backend, must_isolate=False)
+    backends = [doctor.examine_backend(name, setup_network, jobs or DEFAULT_JOBS) for name in tried]
+    usable = backends_to_try(backend, must_isolate=True)
+    default = next((each.name for each in backends if each.ok and each.name in usable), None)
+    for name in BACKENDS:
+        if not backend and name not in tried:
+            backends.append(doctor.Finding(name, None, f"Try it with `scorecard doctor --backend {name}`."))
     sections = {"backends": backends, "programs": doctor.examine_programs(), "keys": doctor.examine_keys()}
     if as_json:
         summary = {"ready": bool(default), "backend": default, "version": __version__, "cache": str(cache_folder())}
@@ -60,11 +65,18 @@ def _section(title: str, findings: Sequence[Finding]) -> str:
     lines = [title.title()]
     for each in findings:
         lead = f"  {each.name:{width}}  {'untried' if each.ok is None else states[each.ok]:7}  "
-        for paragraph in (each.detail, *(f"Warning: {warning}" for warning in each.warnings)):
-            for line in textwrap.wrap(paragraph, 80, break_long_words=False, break_on_hyphens=False) or [""]:
+        paragraphs = [*each.detail.split("\n"), *(f"Warning: {warning}" for warning in each.warnings)]
+        for paragraph in paragraphs:
+            for line in _wrapped(paragraph):
                 lines.append((lead + line).rstrip())
                 lead = " " * len(lead)
     return "\n".join(lines) + "\n"
+
+
+def _wrapped(paragraph: str) -> list[str]:
+    if not paragraph or paragraph.startswith(" "):  # a command stays on one line, so that it can be copied
+        return [paragraph]
+    return textwrap.wrap(paragraph, 80, break_long_words=False, break_on_hyphens=False)
 
 
 @command("clean")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from scorecard.errors import UsageError
-from scorecard.records import Task
+from scorecard.records import Environment, Task
 from scorecard.sandbox.registry import BACKENDS, BackendKind
 
 
@@ -27,3 +27,14 @@ def require_fit(kind: BackendKind, task: Task, *, image: str | None, is_named: b
             )
     if not is_named and (task.image or task.dockerfile or task.platform or image):
         raise UsageError(f"`{task.id}` is to run in an image. To use this machine's tools instead, pass --backend.")
+
+
+def image_set_aside(task: Task, environment: Environment) -> str:
+    """Words to put before a check's failure if it ran without the task's image, which is then the likelier cause."""
+    if environment.image or not (task.image or task.dockerfile):
+        return ""
+    key = "dockerfile" if task.dockerfile else "image"
+    return (
+        f"{environment.backend} cannot use its `{key}`, so try --backend docker before you change the task. "
+        "With this machine's tools instead, "
+    )

@@ -39,7 +39,7 @@ class Owner:
         return "-".join(("scorecard", *astuple(self)))
 
     def is_dead(self) -> bool:
-        """Only a process of this host can be known to be dead."""
+        """Whether the owner has ended, which can be known only of a process on this host."""
         me = Owner.current()
         if self.host != me.host or not self.pid.isdecimal():
             return False
@@ -63,7 +63,7 @@ def owned_folders(parent: Path | None = None) -> Iterator[tuple[Path, Owner]]:
 
 
 def remove_orphaned_folders() -> int:
-    """Returns how many sandboxes they held."""
+    """Remove the temporary folders of dead owners, and return how many sandboxes they held."""
     removed = 0
     for path, owner in owned_folders():
         if owner.is_dead():
@@ -73,7 +73,7 @@ def remove_orphaned_folders() -> int:
 
 
 def remove_folder(folder: Path) -> None:
-    """Also what a command made read-only or nested without end. Links are not followed."""
+    """Remove a folder, even one that a command made read-only or nested without end. Links are not followed."""
     with contextlib.suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():

@@ -13,6 +13,7 @@ from scorecard.prepare import Preparer, Start
 from scorecard.prepare.layers import cache_key
 from scorecard.protocols import Progress
 from scorecard.records import Changes, Task
+from scorecard.sandbox.needs import image_set_aside
 from scorecard.suite import find_secrets, read_rubric
 from scorecard.suite.prompt_marks import prompt_marks
 from scorecard.util import codec
@@ -109,7 +110,7 @@ def prove(
     try:
         proof = _prove(start, step)
     except (SuiteError, SandboxCrashed) as error:
-        raise SuiteError(f"{task.id}: {error}") from error
+        raise SuiteError(f"{task.id}: {image_set_aside(task, start.environment)}{error}") from error
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(codec.dumps(proof).encode())

@@ -88,6 +88,7 @@ class Settings:
         return "/app"
 
     def variables(self, section: str) -> dict[str, str]:
+        """The `env` of a section, as it is on a host that sets no variable."""
         variables = {}
         for name, value in self._take(f"{section}.env", dict, {}).items():
             if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or not isinstance(value, str) or "\0" in value:

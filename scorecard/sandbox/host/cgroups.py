@@ -31,7 +31,7 @@ class Cgroups:
         return [word for name, word in _LIMITS.items() if name not in {*self._parents, *self._by_systemd}]
 
     def create(self, name: str, spec: SandboxSpec) -> list[str]:
-        """Returns what to put before a command so that it runs within the limits."""
+        """Make the groups for a sandbox, and return what to put before a command so that it joins them."""
         if self._by_systemd:
             return _scope(spec)
         quota = max(1000, int(spec.cpus * _PERIOD))
@@ -46,11 +46,11 @@ class Cgroups:
                 group.mkdir(exist_ok=True)
                 joins.append(str(group / "tasks"))
             for key, value in settings[controller].items():
-                # Swap may not be accounted, and a quota above the runner's own is refused, that one being in force.
-                with contextlib.suppress(*(OSError,) if key.startswith(("memsw", "cfs")) else ()):
-                    (group / f"{controller}.{key}").write_text(str(value), encoding="utf-8")
+                _set(group / f"{controller}.{key}", value)
+        if not joins:
+            return []
         join = 'while [ "$1" != -- ]; do echo 0 >"$1" || exit; shift; done; shift; exec "$@"'
-        return ["/bin/sh", "-c", join, "sh", *joins, "--"] if joins else []
+        return ["/bin/sh", "-c", join, "sh", *joins, "--"]
 
     def oom_file(self, pid: int) -> Path | None:
         groups = _groups_of(str(pid))
@@ -79,6 +79,15 @@ def oom_kills(file: Path | None) -> int:
     return 0
 
 
+def _set(setting: Path, value: int) -> None:
+    try:
+        setting.write_text(str(value), encoding="utf-8")
+    except OSError:
+        # Swap may not be accounted, and a quota above the runner's own is refused, that one being in force.
+        if not setting.name.startswith(("memory.memsw", "cpu.cfs")):
+            raise
+
+
 def _remove(group: Path) -> None:
     for _ in range(100):  # its last processes may still be dying
         with contextlib.suppress(OSError):
@@ -89,7 +98,7 @@ def _remove(group: Path) -> None:
 
 
 def _groups_of(pid: str) -> dict[str, Path]:
-    """By controller; version 2 has the empty name."""
+    """A process's groups by controller; version 2 has the empty name."""
     try:
         rows = [line.split(":", 2) for line in Path(f"/proc/{pid}/cgroup").read_text(encoding="utf-8").splitlines()]
     except OSError:
@@ -100,12 +109,14 @@ def _groups_of(pid: str) -> dict[str, Path]:
 def _scope(spec: SandboxSpec) -> list[str]:
     bus = [f"{name}={os.environ[name]}" for name in ("XDG_RUNTIME_DIR",) if name in os.environ]
     limits = (f"MemoryMax={spec.memory}", "MemorySwapMax=0", f"TasksMax={MAX_PROCESSES}", f"CPUQuota={spec.cpus:.0%}")
-    scope = ["systemd-run", "--scope", "--quiet", "--collect", *(["--user"] if os.getuid() else [])]
+    scope = ["systemd-run", "--scope", "--quiet", "--collect"]
+    if os.getuid():
+        scope.append("--user")
     return ["env", *bus, *scope, *(f"--property={limit}" for limit in (*limits, "OOMPolicy=continue")), "--"]
 
 
 def _systemd_controllers() -> set[str]:
-    """Those that a trial scope really gets, since systemd skips the others without a word."""
+    """The controllers that a trial scope really gets, since systemd skips the others without a word."""
     if not shutil.which("systemd-run") or not (_ROOT / "cgroup.controllers").exists():
         return set()
     show = f'cat "{_ROOT}$(sed -n s/^0:://p /proc/self/cgroup)/cgroup.controllers"'

@@ -80,6 +80,7 @@ class Toolchains:
 
 
 def find_toolchains() -> Toolchains:
+    """Go through PATH, and note the programs there and the installations that they belong to."""
     found = Toolchains()
     for entry in [*os.environ.get("PATH", "").split(os.pathsep), "/usr/bin", "/bin"]:
         folder = Path(os.path.normpath(entry))

@@ -51,6 +51,7 @@ def kill_family(ancestor: int, marker: str, shell: int = 0, services: set[int] |
 
 
 def main() -> int:
+    """Run the command, end what it left, and return its status."""
     if sys.platform == "linux":
         import ctypes
 

@@ -106,7 +106,7 @@ def _literal(text: str) -> str:
 
 def _aliases(spec: SandboxSpec) -> list[Json]:
     names = [service.name.lower() for service in spec.services if _HOST_NAME.fullmatch(service.name.lower())]
-    return [{"ip": "127.0.0.1", "hostnames": names}] if names else []
+    return [{"ip": "127.0.0.1", "hostnames": [name]} for name in names]
 
 
 def _nodes_for(platform: str | None) -> Json:
