@@ -28,13 +28,14 @@ _backend_option = click.option(
 def doctor_command(backend: str | None, setup_network: str | None, jobs: int | None, as_json: bool) -> int:
     """Show what is there, what is missing and how to get it.
 
-    It starts a sandbox on each backend. Exits 1 when no backend can isolate a model's commands, or when the one that you name does not work.
+    It starts a sandbox on each backend. Exits 1 when no backend can isolate a model's commands, or when the one that
+    you name does not work.
     """
     from dataclasses import asdict
 
     from scorecard.runner.plan import DEFAULT_JOBS
     from scorecard.sandbox import doctor
-    from scorecard.util.caches import cache_folder
+    from scorecard.util.caches import cache_folder, cache_limit, cache_size
     from scorecard.util.text import printable
     from scorecard.version import __version__
 
@@ -46,15 +47,16 @@ def doctor_command(backend: str | None, setup_network: str | None, jobs: int | N
         if not backend and name not in tried:
             backends.append(doctor.Finding(name, None, f"Try it with `scorecard doctor --backend {name}`."))
     sections = {"backends": backends, "programs": doctor.examine_programs(), "keys": doctor.examine_keys()}
+    size, limit = cache_size(), cache_limit()
     if as_json:
-        summary = {"ready": bool(default), "backend": default, "version": __version__, "cache": str(cache_folder())}
-        print_json(
-            {"schema": 1, **summary, **{name: [asdict(each) for each in found] for name, found in sections.items()}}
-        )
+        summary = {"schema": 1, "ready": bool(default), "backend": default, "version": __version__}
+        cache = {"cache": str(cache_folder()), "cache_bytes": size, "cache_limit_bytes": limit}
+        print_json(summary | cache | {name: [asdict(each) for each in found] for name, found in sections.items()})
     else:
         for name, findings in sections.items():
             click.echo(printable(_section(name, findings)))
-        click.echo(printable(f"scorecard {__version__} keeps its cache in {cache_folder()}."))
+        held = f"It holds {size / 2**20:,.0f} MiB, of at most {limit / 2**20:,.0f} MiB."
+        click.echo(printable(f"scorecard {__version__} keeps its cache in {cache_folder()}. {held}"))
         click.echo(f"Ready: sandboxes will run on {default}." if default else "Not ready: mend a backend, as above.")
     return 0 if default else EXIT_FOUND
 

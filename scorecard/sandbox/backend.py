@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import os
 import tempfile
 import threading
 from abc import ABC, abstractmethod
@@ -16,6 +17,8 @@ from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_folder
 from scorecard.util.caches import cache_folder, writing_to_cache
+
+_OTHER_PLATFORM = "\nThe image is for another platform. Choose one for this machine, or install emulation with QEMU."
 
 
 class BaseBackend(ABC):
@@ -37,6 +40,18 @@ class BaseBackend(ABC):
 
     @abstractmethod
     def pull(self, image: str, progress: Progress, platform: str | None = None) -> str: ...
+
+    def platform_of(self, image: str | None, chosen: str | None) -> str | None:
+        """The platform on which an image runs, as far as the backend can tell. `chosen` is the task's `platform`."""
+        return chosen if image else None
+
+    def trial_image(self) -> str | None:
+        """The id of a small image with which to try the backend, if it uses images."""
+        return self.pull(probe_image(), lambda line: None) if self.uses_images else None
+
+    def total_memory(self) -> int | None:
+        """The bytes that all sandboxes share, where that is known and matters."""
+        return None
 
     def fetch_service_image(self, image: str, progress: Progress) -> None:
         """Get the image of a service ahead of the first sandbox that needs it."""
@@ -83,12 +98,14 @@ class BaseBackend(ABC):
             sandbox.disconnect()
             self._remove(sandbox)
             if isinstance(error, SandboxCrashed | OSError):  # no agent has acted yet
-                raise SandboxError(f"The sandbox could not start: {error}") from error
+                remedy = _OTHER_PLATFORM if "exec format error" in str(error) else ""
+                raise SandboxError(f"The sandbox could not start: {error}{remedy}") from error
             raise
         finally:
             self._done()
 
     def release(self, sandbox: ShellSandbox) -> None:
+        """Disconnect a sandbox, and remove it in the background."""
         with self._changed:
             if sandbox not in self._live:
                 return
@@ -138,6 +155,11 @@ class BaseBackend(ABC):
         # What cannot be removed now carries its owner's name, so a later run removes it.
         with contextlib.suppress(SandboxError, OSError):
             sandbox.remove()
+
+
+def probe_image() -> str:
+    """The name of an image that has BusyBox."""
+    return os.environ.get("SCORECARD_PROBE_IMAGE") or "busybox:stable"
 
 
 def key_of(*parts: object) -> str:

@@ -16,15 +16,20 @@ import docker.errors
 from scorecard.errors import SandboxCrashed, SandboxError
 from scorecard.files.tar import tar_of
 from scorecard.protocols import Layer, Progress, SandboxSpec, Stream
-from scorecard.sandbox.backend import BaseBackend, alone, key_of
+from scorecard.sandbox.backend import BaseBackend, alone, key_of, probe_image
 from scorecard.sandbox.control.interactive import converse
 from scorecard.sandbox.control.sandbox import MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox, hosts_file
-from scorecard.sandbox.docker.engine import ATTACHED, EngineStream, asking, attach, connect
+from scorecard.sandbox.docker.builds import Builder
+from scorecard.sandbox.docker.engine import ATTACHED, EngineStream, asking, attach, connect, greeting
 from scorecard.sandbox.docker.images import REPOSITORY, Images
+from scorecard.sandbox.docker.platforms import chosen_platform
 from scorecard.sandbox.docker.services import ContainerService
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_orphaned_folders
 from scorecard.sandbox.stacks import is_large, split_shared, stack_of
+
+_CONTROLLERS = {"MemoryLimit": "memory", "PidsLimit": "pids", "CpuCfsQuota": "cpu"}
+_USUAL_IMAGES = ("python:3.12-bookworm", "node:22-bookworm", "rust:1-bookworm")
 
 
 class DockerBackend(BaseBackend):
@@ -46,13 +51,29 @@ class DockerBackend(BaseBackend):
             return dict(self.api.info())
 
     def pull(self, image: str, progress: Progress, platform: str | None = None) -> str:
-        return self.images.pull(image, progress)
+        return self.images.pull(image, progress, chosen_platform(platform))
 
     def build(self, context: Layer, dockerfile: str, progress: Progress, platform: str | None = None) -> str:
-        return self.images.build(context, dockerfile, progress, on_host_network=self.options.setup_network == "host")
+        on_host_network = self.options.setup_network == "host"
+        builder = Builder(self.api, self.images, progress, chosen_platform(platform), on_host_network)
+        return builder.build(context, dockerfile)
+
+    def platform_of(self, image: str | None, chosen: str | None) -> str | None:
+        return chosen_platform(chosen) or f"linux/{self.images.architecture_of(image or '')}"
+
+    def trial_image(self) -> str | None:
+        """One that the engine has already, if it can be, so that no network is needed."""
+        if not os.environ.get("SCORECARD_PROBE_IMAGE") and not chosen_platform(None):
+            for name in (probe_image(), *_USUAL_IMAGES):
+                if found := self.images.find(name):
+                    return found
+        return super().trial_image()
+
+    def total_memory(self) -> int | None:
+        return self.info.get("MemTotal") or None
 
     def fingerprint(self) -> str:
-        return f"{self.info['OSType']} {self.info['Architecture']}"
+        return chosen_platform(None) or f"{self.info['OSType']} {self.info['Architecture']}"
 
     def warnings(self, spec: SandboxSpec) -> list[str]:
         limits = {"MemoryLimit": "memory", "PidsLimit": "processes", "CpuCfsQuota": "CPUs"}
@@ -65,9 +86,19 @@ class DockerBackend(BaseBackend):
         return found
 
     def enforces(self, limit: str) -> bool:
-        # Podman reports too little about version 2 cgroups; with a driver for them, it enforces all three.
-        on_version_2 = self.info.get("CgroupVersion") == "2" and self.info.get("CgroupDriver") != "none"
-        return bool(self.info.get(limit)) or on_version_2
+        """Whether the engine can set a limit, by its name in the engine's description of itself."""
+        return bool(self.info.get(limit)) or _CONTROLLERS[limit] in self._podman_controllers
+
+    @cached_property
+    def _podman_controllers(self) -> list[str]:
+        """The version 2 cgroup controllers that Podman may use, of which it says too little through Docker's API."""
+        if self.info.get("CgroupVersion") != "2":
+            return []
+        with asking("describe itself"):
+            if not (version := greeting(self.api).get("Libpod-API-Version")):
+                return []
+            answer = self.api.get(f"{self.api.base_url}/v{version}/libpod/info", timeout=60)
+            return list(answer.json().get("host", {}).get("cgroupControllers") or ())
 
     def network_of(self, spec: SandboxSpec) -> str:
         if spec.for_setup and self.options.setup_network == "host":
@@ -94,7 +125,7 @@ class DockerBackend(BaseBackend):
         held = [
             [(each.key, each.removed) for each in stack_of(top)] for top in (spec.files, spec.home, spec.repository)
         ]
-        key = key_of("bake", spec.image, spec.workdir, *held)
+        key = key_of("bake", spec.image, spec.workdir, chosen_platform(spec.platform), *held)
         name = f"{REPOSITORY}:{key}"
         if found := self.images.find(name):
             return found
@@ -121,6 +152,7 @@ class DockerBackend(BaseBackend):
         return len(removed)
 
     def remove(self, container: str) -> bool:
+        """Remove a container with its volumes, and say whether there was one to remove."""
         with asking("remove a container"):
             for pause in (0.1, 0.4, 1.5, 0):
                 try:
@@ -147,13 +179,14 @@ class DockerSandbox(ShellSandbox):
         super().__init__(backend, spec)
         self._api = backend.api
         self.container = f"scorecard-{os.urandom(8).hex()}"  # named first, so that a create cut short can be undone
+        self._platform = chosen_platform(spec.platform)
         self._containers: list[ContainerService] = []
 
     def boot(self) -> None:
         if not self.spec.image:
             raise SandboxError("The docker backend needs an image. Set `image`, or pass --image.")
         with asking("start a container"):
-            self._api.create_container_from_config(self._config(self.spec.image), self.container)
+            self._api.create_container_from_config(self._config(self.spec.image), self.container, self._platform)
             self._connect(attach(self._api, self.container))
             self._api.start(self.container)
             self._call(f"[ -s /etc/hosts ] || printf %s {quote(hosts_file(self.spec))} >/etc/hosts; sc_say 0")
@@ -171,7 +204,7 @@ class DockerSandbox(ShellSandbox):
         images = self._backend.images
         for number, service in enumerate(self.spec.services):
             if service.image:
-                image = images.pull(service.image, lambda line: None)
+                image = self._backend.pull(service.image, lambda line: None)
                 with asking(f"describe the image {service.image}"):
                     settings = images.settings(image)
                 running = ContainerService(service, self._api, f"{self.container}-service-{number}")
@@ -201,8 +234,9 @@ class DockerSandbox(ShellSandbox):
             "Init": False,
             "LogConfig": {"Type": "none"},
             "Tmpfs": {RUN_FOLDER: "mode=1777"},
-            "Binds": [f"{backend.images.tools_volume(spec.tools, image)}:{TOOLS}:ro"] if spec.tools else [],
         }
+        if spec.tools:
+            host["Binds"] = [f"{backend.images.tools_volume(spec.tools, image, self._platform)}:{TOOLS}:ro"]
         names = [service.name for service in spec.services]
         if host["NetworkMode"] == "none":
             names.append("sandbox")  # many programs look up their own host's name

@@ -32,7 +32,7 @@ _SETTINGS_FOLDER = f"{OWN_FOLDER}/build"
 _HEREDOC_BUILDAH = (1, 33)  # in Podman 4.8
 # BuildKit fetches images only for a client that keeps a session with it. It names the one that it lacks.
 _NO_SESSION = "no active sessions"
-_LACKED_IMAGE = re.compile(rf"(?:metadata for )?(\S+): {_NO_SESSION}")
+_LACKED_IMAGE = re.compile(rf"(?:^|metadata for )(\S+): {_NO_SESSION}", re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,11 @@ _FROM_ETC = (
     *("pki/ca-trust", "pki/tls/certs", "pki/tls/cert.pem", "maven/m2.conf", "maven/logging"),
     *("php/*/cli", "php/*/mods-available"),
 )
+_USER_NAMESPACES = """\
+It needs user namespaces, which containers often forbid; there, use --backend docker. On Ubuntu 24.04 and later, run:
+    sudo apt install apparmor-profiles
+    sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+    sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"""
 _ORDINARY_USER = 1000
 _UNLOCK_TERMINAL, _TERMINAL_NUMBER = 0x40045431, 0x80045430  # TIOCSPTLCK and TIOCGPTN
 
@@ -55,10 +60,7 @@ class BubblewrapBackend(HostBackend):
             raise UsageError("bubblewrap is not installed. Install it, as with `sudo apt install bubblewrap`.")
         self.program = program
         if complaint := self._trial():
-            raise UsageError(
-                f"bubblewrap cannot make a sandbox here: {complaint}\nIt needs unprivileged user namespaces, which "
-                "containers and Ubuntu's AppArmor settings often forbid. Allow them for bwrap, or use --backend docker."
-            )
+            raise UsageError(f"bubblewrap cannot make a sandbox here: {complaint}\n{_USER_NAMESPACES}")
         self.cgroups = Cgroups()
         self.view = cache(self._view)
 
@@ -72,6 +74,9 @@ class BubblewrapBackend(HostBackend):
         if spec.services and spec.network:
             found.append(SHARED_PORTS)
         return found
+
+    def total_memory(self) -> int | None:
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
     def remove_orphans(self) -> int:
         self.cgroups.remove_orphans()
@@ -228,8 +233,8 @@ class BubblewrapSandbox(HostSandbox):
             "hosts": hosts_file(self.spec),
             "nsswitch.conf": "hosts: files dns\n",
         }
-        for name in ("hosts", "resolv.conf") if self._has_network else ():
-            if (host_file := Path("/etc", name)).exists():
+        for name in ("hosts", "resolv.conf"):
+            if self._has_network and (host_file := Path("/etc", name)).exists():
                 files[name] = files.get(name, "") + host_file.read_text(encoding="utf-8", errors="replace")
         for name, text in files.items():
             (self._root / "etc" / name).write_text(text, encoding="utf-8")
@@ -240,10 +245,13 @@ class BubblewrapSandbox(HostSandbox):
         return self.spec.network or self.spec.for_setup
 
     def _wrap(self, command: Sequence[str], *, on_terminal: bool = False) -> list[str]:
-        network = ["--share-net"] if self._has_network else []
-        role = [] if on_terminal else ["--as-pid-1"]
-        clean = ["--unsetenv", "XDG_RUNTIME_DIR", "--unsetenv", "INVOCATION_ID", "--chdir", "/"]  # systemd-run's
-        return [*self._limits, self._backend.program, *_ISOLATE, *network, *role, *clean, *self._mounts, *command]
+        flags = [*_ISOLATE, "--chdir", "/"]
+        flags += ["--unsetenv", "XDG_RUNTIME_DIR", "--unsetenv", "INVOCATION_ID"]  # systemd-run's
+        if self._has_network:
+            flags.append("--share-net")
+        if not on_terminal:
+            flags.append("--as-pid-1")
+        return [*self._limits, self._backend.program, *flags, *self._mounts, *command]
 
     def _count_oom_kills(self, seen_inside: int) -> int:
         return oom_kills(self._oom_file)

@@ -13,7 +13,7 @@ from scorecard.errors import SandboxCrashed, SandboxError, UsageError
 from scorecard.files.tar import tar_of
 from scorecard.protocols import Layer, Progress, SandboxSpec, Stream
 from scorecard.records import Json
-from scorecard.sandbox.backend import BaseBackend
+from scorecard.sandbox.backend import BaseBackend, probe_image
 from scorecard.sandbox.control.interactive import converse
 from scorecard.sandbox.control.sandbox import RUN_FOLDER, SPARE_HOME, ShellSandbox
 from scorecard.sandbox.control.shell import encode
@@ -60,9 +60,11 @@ class KubernetesBackend(BaseBackend):
         return f"namespace {self.cluster.namespace}"
 
     def pull(self, image: str, progress: Progress, platform: str | None = None) -> str:
-        """Start it once, which shows that the cluster can, and which bytes the name stands for."""
+        """Start an image once, which shows that the cluster can, and which bytes the name stands for."""
         try:
-            with self._trial(replace(_SMALL, image=image), lambda why: progress(f"Starting {image}: {why}")) as pod:
+            with self._trial(
+                replace(_SMALL, image=image, platform=platform), lambda why: progress(f"Starting {image}: {why}")
+            ) as pod:
                 found: str = container_status(pod.status)["imageID"]
         except SandboxError as error:
             raise UsageError(f"{error}\nCheck the name, and that the cluster's nodes can pull it.") from error
@@ -127,7 +129,7 @@ class KubernetesBackend(BaseBackend):
 
     def _probe(self) -> str:
         """One pod serves a page; another, under the policy, must fail to fetch it."""
-        spec = replace(_SMALL, image=os.environ.get("SCORECARD_PROBE_IMAGE", "busybox:stable"))
+        spec = replace(_SMALL, image=probe_image())
         with self._trial(replace(spec, network=True)) as server, self._trial(spec) as client:
             serve = "echo reached >page && httpd -p 8080 && "
             fetch = "timeout 3 wget -Y off -qO- http://{}:8080/page"
