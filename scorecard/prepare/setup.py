@@ -67,7 +67,7 @@ class Builder:
     def build(self, task: Task, source: Tree, recipe: Recipe, spec: SandboxSpec) -> Built:
         """Make a task's layers, in sandboxes like `spec`, or find them in the cache."""
         place = (self._backend.name, self._backend.fingerprint(), spec.image, spec.workdir, spec.env, spec.profile)
-        built = Built(spec, layers.cache_key(place))
+        built = Built(spec, layers.cache_key(place, spec.platform))
         can_share = self._backend.fixed_paths and not task.workdir and not recipe.needs_source
         if can_share and (recipe.install or recipe.warm) and (install := self._shared_install(task, recipe, built)):
             built = built.under(install, is_shared=True)

@@ -34,7 +34,8 @@ def build_with_buildkit(
         if not response.ok:
             raise docker.errors.APIError("The build was refused.", response, response.text)
         named: set[bytes] = set()
-        for event in json_stream(response.iter_content(None)):
+        events: Iterator[Any] = json_stream(response.iter_content(None))
+        for event in events:
             if event.get("id") == "moby.buildkit.trace":
                 for text in _trace(base64.b64decode(event.get("aux") or ""), named):
                     yield {"stream": text.decode("utf-8", "replace")}
