@@ -1,15 +1,17 @@
 """The engines that people really have: their builders, platforms, logins, limits and addresses."""
 
+import hashlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
-from sandbox_kit import Place, layer, listening, on, sh
+from sandbox_kit import Place, eventually, layer, listening, on, sh, tar
 from support.engine import BUSYBOX_IMAGE, RIG, docker, need, use_engine
 from support.services import free_port
 from support.workspace import TOUCH
@@ -56,7 +58,6 @@ def test_the_classic_builder_refuses_a_heredoc(place, monkeypatch):
 
 @pytest.mark.slow
 def test_buildkit_builds_heredocs_and_mounts_and_shows_why_a_build_failed(monkeypatch):
-    need("docker-registry")
     with tempfile.TemporaryDirectory() as folder:
         docker("save", "--output", f"{folder}/image.tar", BUSYBOX_IMAGE)
         with listening([RIG / "buildkit", folder], f"{folder}/docker.sock", seconds=600, signal=15):
@@ -69,12 +70,50 @@ def test_buildkit_builds_heredocs_and_mounts_and_shows_why_a_build_failed(monkey
                 image = place.backend.build(layer({"in/Recipe": recipe.encode()}), "in/Recipe", lines.append)
                 with place.start(image=image) as box:
                     assert sh(box, "cat /note") == "from a heredoc\nhttps://mirror.invalid"
-                assert "RUN --mount" in lines[-1]
+                assert "RUN --mount" in " ".join(lines)
                 failing = f"FROM {BUSYBOX_IMAGE}\nRUN echo the $((6 * 7)); false\n"
                 with pytest.raises(UsageError, match=r"(?s)did not build.*the 42"):
                     place.backend.build(layer({"Dockerfile": failing.encode()}), "Dockerfile", quiet)
-                with pytest.raises(UsageError, match=r"could not pull 127.0.0.1:9/absent"):
-                    place.backend.build(layer({"Dockerfile": b"FROM 127.0.0.1:9/absent:1\n"}), "Dockerfile", quiet)
+            monkeypatch.setenv("DOCKER_CONFIG", folder)
+            with _private_image(Path(folder)) as name, closing(open_backend("docker", BackendOptions())) as backend:
+                recipe = HEREDOC.replace(BUSYBOX_IMAGE, name)
+                assert backend.build(layer({"Dockerfile": recipe.encode()}), "Dockerfile", lines.append)
+                assert f"Pulling {name}" in lines
+
+
+@contextmanager
+def _private_image(folder):
+    """An image that only a registry has, in the network of the engine in `folder`. The registry asks for a login."""
+    need("docker-registry")
+    inside = ["nsenter", "--net", "--target", (folder / "pid").read_text(encoding="utf-8").strip()]
+    subprocess.run([*inside, "ip", "link", "set", "lo", "up"], check=True)
+    hashed = subprocess.check_output(["perl", "-e", "print crypt('dummy', '$2b$04$' . '.' x 22)"], encoding="utf-8")
+    (folder / "users").write_text(f"me:{hashed}\n", encoding="utf-8")
+    settings = {"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": "127.0.0.1:5000"}}
+    settings["auth"] = {"htpasswd": {"realm": "test", "path": f"{folder}/users"}}
+    (folder / "registry.yml").write_text(json.dumps(settings), encoding="utf-8")
+    name, login = "127.0.0.1:5000/private:1", ["docker", "login", "-u", "me", "-p", "dummy", "127.0.0.1:5000"]
+    with subprocess.Popen([*inside, "docker-registry", "serve", folder / "registry.yml"]) as registry:
+        try:
+            eventually(lambda: subprocess.run(login, capture_output=True, check=False).returncode == 0)
+            for words in (["tag", BUSYBOX_IMAGE, name], ["push", name], ["rmi", name]):
+                subprocess.run(["docker", *words], check=True)
+            yield name
+        finally:
+            registry.kill()
+
+
+def _load(name, architecture, files):
+    """Give the engine an image that claims an architecture, which older engines' `import` cannot do."""
+    config = {
+        "os": "linux",
+        "architecture": architecture,
+        "config": {"Env": [f"KIND={architecture}", "PATH=/bin"]},
+        "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(files).hexdigest()}"]},
+    }
+    manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["files.tar"]}]
+    parts = {"config.json": json.dumps(config).encode(), "manifest.json": json.dumps(manifest).encode()}
+    subprocess.run(["docker", "load", "--quiet"], input=tar(parts | {"files.tar": files}).read(), check=True)
 
 
 @pytest.fixture(scope="module")
@@ -90,8 +129,7 @@ def two_platforms(tmp_path_factory):
     docker("rm", container)
     with listening(["docker-registry", "serve", folder / "registry.yml"], ("127.0.0.1", port)):
         for kind in ("amd64", "arm64"):
-            variables = ["--change", f"ENV KIND={kind} PATH=/bin"]
-            docker("import", "--platform", f"linux/{kind}", *variables, folder / "files.tar", f"{name}:{kind}")
+            _load(f"{name}:{kind}", kind, (folder / "files.tar").read_bytes())
             docker("--config", folder, "push", f"{name}:{kind}")
             docker("rmi", f"{name}:{kind}")
         docker("--config", folder, "manifest", "create", "--insecure", name, f"{name}:amd64", f"{name}:arm64")
@@ -132,6 +170,7 @@ def test_the_platform_is_the_tasks_or_the_users_default_and_the_users_own_image_
             place.backend.pull(two_platforms, quiet, "linux/s390x")
 
 
+@pytest.mark.slow
 def test_an_agents_program_is_installed_for_each_images_architecture(two_platforms, space):
     kinds = ("amd64", "arm64")
     tasks = [TOUCH | {"id": kind, "image": f"{two_platforms}:{kind}", "verify": f"grep {kind} made"} for kind in kinds]

@@ -28,6 +28,8 @@ class Logins:
             del self._config["credsStore"]
         helpers = self._config.cred_helpers.items()
         self._config["credHelpers"] = {registry: name for registry, name in helpers if name not in self._broken}
+        if self._config.is_empty:  # the client would read the file again
+            self._config["auths"] = {"registry.invalid": {}}
 
     def for_image(self, repository: str) -> Json:
         """What to log in with for a pull, which is empty if there is nothing or its helper fails."""
