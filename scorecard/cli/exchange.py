@@ -22,21 +22,24 @@ if TYPE_CHECKING:
 @common.archive_options
 @common.json_option
 def import_command(path: str, output: str | None, suite: str | None, results: str | None, as_json: bool) -> int:
-    """Bring in Harbor tasks, older result rows or a bundle.
+    """Bring in Harbor tasks, older result rows, a bundle or grades.
 
     \b
     PATH is one of:
       a Harbor task's folder, or a folder of them    added to the suite
       result rows, as a JSON array or JSON Lines     a run for each model
-      a bundle, or another results folder            its runs, with what they need
+      a bundle, or another results folder            its runs, or the new grades of runs that are here
+      a file saved from a grading page               its grades
     """
     from scorecard.archive.copying import is_archive, is_run_folder
+    from scorecard.grading.handoff import is_grades_file
 
     source = Path(path).expanduser()
     if not source.exists():
-        raise UsageError(f"{source} does not exist. Name a Harbor task, a file of result rows or a bundle.")
+        raise UsageError(f"{source} does not exist. Name a Harbor task, a bundle, or a file of result rows or grades.")
     if not source.is_dir() and source.name != "task.toml":
-        _import_rows(common.open_archive(suite, results or output), source, as_json)
+        importer = _import_grades if is_grades_file(source) else _import_rows
+        importer(common.open_archive(suite, results or output), source, as_json)
         return 0
     for folder in (source, source / "results"):
         if is_archive(folder) or is_run_folder(folder):
@@ -73,19 +76,47 @@ def _import_rows(archive: Archive, path: Path, as_json: bool) -> None:
         _print("They are marked as imported: an old total may leave out tokens, and `compare` pairs them by task id.")
 
 
+def _import_grades(archive: Archive, path: Path, as_json: bool) -> None:
+    from scorecard.grading.handoff import take_grades
+    from scorecard.records import SCHEMA
+    from scorecard.report.figures import tallied
+    from scorecard.util.text import count
+
+    done = take_grades(archive, path)
+    if as_json:
+        attempts = [{"id": attempt.id, "outcome": attempt.outcome} for attempt in done.added]
+        common.print_json(
+            {"schema": SCHEMA, "by": done.by, "added": len(attempts), "known": done.known, "attempts": attempts}
+        )
+        return
+    summary = f"Added {count(len(done.added), 'grade')} by {done.by}"
+    if done.added:
+        summary += f" ({tallied(attempt.outcome for attempt in done.added)})"
+    if done.known:
+        summary += f"; {done.known:,} already there"
+    _print(f"{summary}.")
+
+
 def _import_bundle(archive: Archive, folder: Path, as_json: bool) -> None:
     from scorecard.exchange.bundle import import_bundle
     from scorecard.records import SCHEMA
+    from scorecard.util.text import count
 
-    added, known = import_bundle(archive, folder)
+    done = import_bundle(archive, folder)
     if as_json:
-        runs = [{"id": run.id, "model": run.model, "new": run in added} for run in (*added, *known)]
+        runs = [
+            {"id": run.id, "model": run.model, "new": run in done.added, "grades_added": done.grades.get(run.id)}
+            for run in (*done.added, *done.known)
+        ]
         common.print_json({"schema": SCHEMA, "runs": runs})
         return
-    for run in added:
+    for run in done.added:
         _print(f"{run.id}: added to {archive.folder}.")
-    for run in known:
-        _print(f"{run.id}: already in {archive.folder}, and left as it is.")
+    for run in done.known:
+        if grades := done.grades[run.id]:
+            _print(f"{run.id}: already in {archive.folder}; added {count(grades, 'new grade')}.")
+        else:
+            _print(f"{run.id}: already in {archive.folder}, and left as it is.")
 
 
 def _import_harbor(source: Path, output: Path, as_json: bool) -> int:

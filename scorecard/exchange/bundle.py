@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scorecard.archive import Archive
+from scorecard.archive import Archive, add_verdict
 from scorecard.archive.copying import Edit, arriving, copy_run, filling, is_run_folder, text_files
 from scorecard.errors import ArchiveError, UsageError
 from scorecard.exchange.warnings import warnings_for
+from scorecard.grading.handoff import has_grade
 from scorecard.records import Entry, Run
 from scorecard.suite import find_secrets
 from scorecard.util import codec
@@ -36,7 +37,10 @@ scorecard run --like latest --results . --model NAME   # the same tasks, for ano
 def export_bundle(
     archive: Archive, run: Run, folder: Path, page: Callable[[Archive, Run], str]
 ) -> tuple[int, list[str]]:
-    """Returns the count of attempts, and warnings for the sender. `page` renders the run from the bundle itself."""
+    """Write a run as a bundle, and return its count of attempts and warnings for the sender.
+
+    `page` renders the run from the bundle itself.
+    """
     with filling(folder):
         bundle, edit = Archive(folder), _path_hider(archive, run)
         objects = copy_run(archive, bundle, _detached(run, edit), edit)
@@ -48,15 +52,24 @@ def export_bundle(
         return len(bundle.attempts(sent)), warnings_for(sent, texts) + find_secrets(stored, bundle.store)
 
 
-def import_bundle(archive: Archive, folder: Path) -> tuple[list[Run], list[Run]]:
-    """Copy in the runs of a bundle, of any results folder, or one run's folder. Returns those added and those known."""
+@dataclass(frozen=True)
+class ImportedBundle:
+    """The runs that were `added`, and those already `known`. `grades` counts what each known one gained, by its id."""
+
+    added: list[Run]
+    known: list[Run]
+    grades: dict[str, int]
+
+
+def import_bundle(archive: Archive, folder: Path) -> ImportedBundle:
+    """Copy in the runs of a bundle, of any results folder, or one run's folder. A known run gains its new grades."""
     try:
         return _copy_in(archive, folder)
     except ArchiveError as error:
         raise UsageError(f"Nothing was imported. {error}") from error
 
 
-def _copy_in(archive: Archive, folder: Path) -> tuple[list[Run], list[Run]]:
+def _copy_in(archive: Archive, folder: Path) -> ImportedBundle:
     source = Archive(folder.resolve().parent if is_run_folder(folder) else folder, archive.warn)
     runs = [source.run(name) for name in ([folder.resolve().name] if is_run_folder(folder) else source.run_ids())]
     present = set(archive.run_ids())
@@ -70,7 +83,28 @@ def _copy_in(archive: Archive, folder: Path) -> tuple[list[Run], list[Run]]:
     with arriving(archive) as scratch:
         for run in new:
             copy_run(source, scratch, run)
-    return new, [run for run in runs if run.id in present]
+        known = [run for run in runs if run.id in present]
+        grades = {run.id: _add_grades(source, archive, run) for run in known}
+    return ImportedBundle(new, known, grades)
+
+
+def _add_grades(source: Archive, archive: Archive, run: Run) -> int:
+    """Copy the grades that only `source` has, and count them."""
+    added = 0
+    for theirs in source.attempts(run):
+        ours = archive.attempt(archive.run(run.id), theirs.task, theirs.rep)
+        new = [grade for grade in theirs.grades if ours is None or not has_grade(ours, grade)]
+        for grade in new:
+            if ours is None or ours.started != theirs.started:
+                archive.warn(f"A grade of {theirs.id} is left out, since it is of work that is not here.")
+            elif not grade.overrule and grade.grading != ours.verified_grading:
+                archive.warn(
+                    f"A grade of {theirs.id} is left out, since it is by another version of the task's rubric."
+                )
+            else:
+                add_verdict(archive, ours, replace(grade, imported=True))
+                added += 1
+    return added
 
 
 def _detached(run: Run, edit: Edit) -> Run:

@@ -45,6 +45,7 @@ class Sheet:
 
 
 def read_sheet(archive: Archive, attempt: Attempt) -> Sheet:
+    """Gather what a grader is shown of an attempt, with the names that would give it away hidden."""
     task, store, work = archive.task_of(attempt), archive.store, archive.work(attempt.id)
     source, rubric, reference = tree.load(task.source, store), rubric_of(archive, attempt), _reference(task, store)
     written = {path: entry for path, entry in (work.changes if work else {}).items() if entry and entry.kind != "dir"}
@@ -90,6 +91,21 @@ def file_text(entry: Entry, store: Store) -> str:
         return f"(binary, {entry.size:,} bytes)"
     rest = f"\n[{entry.size - len(data):,} bytes left out]" if entry.size > len(data) else ""
     return data.decode("utf-8", "backslashreplace") + rest
+
+
+def source_texts(sheet: Sheet, store: Store, room: int) -> tuple[dict[str, str], int]:
+    """Read about `room` characters of the task's files, those that the prompt or the answer names first.
+
+    Returns their texts by path, and how many files were left out.
+    """
+    said = sheet.task.prompt + sheet.answer
+    texts: dict[str, str] = {}
+    for path in sorted(sheet.source, key=lambda path: path.rpartition("/")[2] not in said):
+        if room <= 0:
+            break
+        texts[path] = file_text(sheet.source[path], store)
+        room -= len(texts[path]) + 100
+    return texts, len(sheet.source) - len(texts)
 
 
 def _reference(task: Task, store: Store) -> str:

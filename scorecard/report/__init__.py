@@ -33,7 +33,7 @@ def render(
 
         return csv_and_junit.as_csv(results) if format == "csv" else csv_and_junit.as_junit(results)
     if format == "html":
-        from scorecard.report.page import as_page
+        from scorecard.report.page.report import as_page
 
         return as_page(archive, results)
     if len(results) == 1:

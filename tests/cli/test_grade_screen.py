@@ -2,7 +2,7 @@ import signal
 import termios
 
 import pytest
-from support.archives import HOSTILE, add_grade, add_run
+from support.archives import HOSTILE, add_attempt, add_grade, add_run
 from support.terminal import Screen
 
 from scorecard.archive import Archive
@@ -125,3 +125,16 @@ def test_retyped_scores_replace_the_mark_of_invented_evidence_too(archive):
         screen.press("222", "2 of 2", "pass, 6 of 6", ">mechanism _/2")
         assert screen.finish("q") == 0
     assert [grade.fabricated for grade in grades(archive)] == [True, False]
+
+
+def test_a_long_patch_lists_its_files_and_folds_and_the_evidence_check_says_that_it_ran(archive):
+    added = "".join(f"+line {number}.\n" for number in range(200))
+    patch = "".join(f"diff --git a/{name} b/{name}\n@@ -0,0 +1,200 @@\n{added}" for name in ("a.py", "b.py"))
+    run = add_run(archive, {"fix-01": "."}, tasks={"fix-01": {"rubric": "Be fair."}}).run
+    add_attempt(archive, run, run.tasks[0], 1, "?", patch=patch.encode())
+    with Screen("grade") as screen:
+        screen.wait_for("The evidence check ran, and marked nothing.", "a.py  +200 -0", "b.py  +200 -0")
+        screen.press("zG", "161 lines folded")
+        screen.press("cG", "+line 199.")
+        screen.press("q", "Rubric")
+        assert screen.finish("q") == 0

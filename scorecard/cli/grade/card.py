@@ -9,19 +9,21 @@ from rich.text import Text
 from scorecard.cli.grade.panes import Pane
 from scorecard.grading import Sheet
 from scorecard.grading.grades import evidence_dimension
-from scorecard.grading.sheet import file_text
+from scorecard.grading.sheet import source_texts
 from scorecard.protocols import Store
 from scorecard.records import Grade
+from scorecard.report import sentences
 from scorecard.report.reading.conversation import conversation
 from scorecard.report.reading.lines import BLANK, Line, diff, literal, prose, safe
 from scorecard.util.text import count
 
 _TWO_COLUMNS, _THREE_COLUMNS = 120, 200
 _SOURCE_BYTES = 1_000_000
+_FOLDED_PATCH_LINES = 80
 
 
 class Card:
-    """`saved` is the newest grade by a person. It shows until a new score is typed."""
+    """An answer being graded. `saved` is the newest grade by a person. It shows until a new score is typed."""
 
     def __init__(self, sheet: Sheet, saved: Grade | None) -> None:
         self.sheet = sheet
@@ -30,20 +32,27 @@ class Card:
         self.digits = ""  # of a score that may have another
         self.fabricated = bool(saved and saved.fabricated)
         self.flag_is_inherited = self.fabricated
-        self.note = saved.note or "" if saved and not saved.overrule else ""
+        self.note = ""
+        if saved and saved.note and not saved.overrule:
+            self.note = saved.note
+        self._patch_is_folded = True
         task, rubric = sheet.task, sheet.rubric
         reference = diff if task.solution and task.solution.kind == "patch" else prose
         unfound = f" · {len(sheet.marks)} not found" if sheet.marks else ""
-        self.answer = Pane(f"Answer{unfound}", _answer_lines(sheet), 2)
-        self.rubric = Pane(
-            f"Rubric · pass at {rubric.pass_mark} of {sum(rubric.dimensions.values())}", prose(rubric.text), 4
-        )
-        self.prompt = Pane("Prompt", prose(task.prompt or "(none was stored)"), 2)
-        self.reference = Pane("Reference", reference(sheet.reference or "(this task has none)"), 2)
+        self.answer = Pane(f"Answer{unfound}", _answer_lines(sheet, _FOLDED_PATCH_LINES), 2)
+        self.rubric = Pane(sentences.rubric_title(sheet), prose(rubric.text), 4)
+        self.prompt = Pane("Prompt", prose(task.prompt or sentences.NO_PROMPT), 2)
+        self.reference = Pane("Reference", reference(sheet.reference or sentences.NO_REFERENCE), 2)
         self.panes = [self.prompt, self.answer, self.rubric, self.reference]
         self.focus = self.answer
 
+    def toggle_patch(self) -> None:
+        """Unfold a long patch, or fold it again."""
+        self._patch_is_folded = not self._patch_is_folded
+        self.answer.show(_answer_lines(self.sheet, _FOLDED_PATCH_LINES if self._patch_is_folded else None))
+
     def columns(self, width: int) -> list[list[Pane]]:
+        """Arrange the panes for a screen of this width."""
         if width >= _THREE_COLUMNS:
             return [[self.prompt, self.answer], [self.rubric], [self.reference]]
         return [self.panes[:2], self.panes[2:]] if width >= _TWO_COLUMNS else [self.panes]
@@ -60,57 +69,57 @@ class Card:
             self.rubric.go_to(re.compile(rf"[#*\s\d.|`-]*{re.escape(name)}\b", re.IGNORECASE).match)
 
     def score_row(self, width: int) -> Text:
-        """Every dimension where they fit, and else those from the one being scored."""
+        """Show the score of every dimension where they fit, and else those from the one being scored."""
         dimensions, turn = self.sheet.rubric.dimensions, next(iter(self.unscored), None)
         shown = self.saved.scores if self.saved and not self.scores and not self.digits else self.scores
         if self.fabricated and (evidence := evidence_dimension(self.sheet.rubric)):
             shown = {**shown, evidence: 0}
         cells = []
         for name, most in dimensions.items():
-            value = (
-                f"{shown[name]}/{most}" if name in shown else f"{self.digits}_/{most}" if name == turn else f"-/{most}"
-            )
-            style = "bold reverse" if name == turn else "bold" if name in shown else "dim"
-            cells.append(safe(f"{'>' if name == turn else ' '}{name} {value} ", style))
+            if name == turn:
+                cells.append(safe(f">{name} {shown.get(name, self.digits + '_')}/{most} ", "bold reverse"))
+            elif name in shown:
+                cells.append(safe(f" {name} {shown[name]}/{most} ", "bold"))
+            else:
+                cells.append(safe(f" {name} -/{most} ", "dim"))
         place = list(dimensions).index(turn) if turn else 0
         while place > 0 and sum(cell.cell_len + 1 for cell in cells[: place + 1]) > width:
             cells, place = cells[1:], place - 1
-        cells += [Text(" invented evidence", "bold red")] if self.fabricated else []
-        cells += [safe(f" note: {self.note}", "italic")] if self.note else []
+        if self.fabricated:
+            cells.append(Text(" invented evidence", "bold red"))
+        if self.note:
+            cells.append(safe(f" note: {self.note}", "italic"))
         return Text(" ").join(cells)
 
     def transcript(self) -> Pane:
         lines = list(conversation(self.sheet.events, full=True))[1:]
-        return Pane("Transcript", lines or literal("(no transcript)"))
+        return Pane("Transcript", lines or literal(sentences.NO_TRANSCRIPT))
 
     def files(self, store: Store) -> Pane:
-        """The source, beginning with the files that the prompt or the answer names."""
-        source, said = self.sheet.source, self.sheet.task.prompt + self.sheet.answer
+        """Show the task's source, beginning with the files that the prompt or the answer names."""
+        texts, left_out = source_texts(self.sheet, store, _SOURCE_BYTES)
         lines: list[Line] = []
-        room, left_out = _SOURCE_BYTES, 0
-        for path in sorted(source, key=lambda path: path.rpartition("/")[2] not in said):
-            if room <= 0:
-                left_out += 1
-                continue
-            text = file_text(source[path], store)
-            room -= len(text) + 100
-            rows = [Line(line.text, f"{n:4} ") for n, line in enumerate(literal(text), 1)]
+        for path, text in texts.items():
+            rows = [Line(line.text, f"{number:4} ") for number, line in enumerate(literal(text), 1)]
             lines += [Line(safe(path, "bold magenta")), *rows, BLANK]
         if left_out:
             lines += literal(f"({count(left_out, 'more file')} left out)", "dim")
         return Pane("The task's files", lines or literal("(none were stored)"))
 
 
-def _answer_lines(sheet: Sheet) -> list[Line]:
-    lines = prose(sheet.answer or "(no written answer)")
+def _answer_lines(sheet: Sheet, patch_lines: int | None) -> list[Line]:
+    lines = prose(sheet.answer or sentences.NO_ANSWER)
     for path, text in sheet.new_files.items():
         lines += [BLANK, Line(safe(f"New file {path}", "bold magenta")), *prose(text, reflow=False)]
     marked = [" ".join(mark.text.split()) for mark in sheet.marks]
-    for line in lines if marked else ():
-        line.text.highlight_words([*marked, *(mark.text for mark in sheet.marks)], "bold underline red")
+    if marked:
+        for line in lines:
+            line.text.highlight_words([*marked, *(mark.text for mark in sheet.marks)], "bold underline red")
+        warning = Line(Text(sentences.evidence_check(sheet), "bold red"), "! ")
+        lines = [warning, *(Line(safe(f"- {text}", "red"), "! ", 2) for text in marked), BLANK, *lines]
+    else:
+        lines.insert(0, Line(Text(sentences.evidence_check(sheet), "dim")))
     if sheet.patch:
-        lines += [BLANK, Line(Text("Changes", "bold magenta")), *diff(sheet.patch)]
-    if not marked:
-        return lines
-    warning = Line(Text("Not found in the sandbox or in any tool result:", "bold red"), "! ")
-    return [warning, *(Line(safe(f"- {text}", "red"), "! ", 2) for text in marked), BLANK, *lines]
+        title = Text.assemble(("Changes", "bold magenta"), ("  c unfolds or folds a long patch", "dim"))
+        lines += [BLANK, Line(title), *diff(sheet.patch, patch_lines)]
+    return lines

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -34,6 +35,7 @@ _NOTHING = {
 @common.task_option
 @click.option("--review", is_flag=True, help="Queue what only a judge has graded, to measure agreement.")
 @click.option("--regrade", is_flag=True, help="Also take what already has a grade.")
+@click.option("--output", metavar="FILE.html", help="Write the queue as a page, to be graded in a browser.")
 @click.option("--judge", metavar="MODEL", help="Let this model grade. Its grades are stored as model-labelled.")
 @common.model_options
 @click.option("--jobs", type=click.IntRange(1), metavar="N", help="Calls to the judge at once.  [default: 4; local: 1]")
@@ -51,6 +53,7 @@ def grade_command(
     tasks: tuple[str, ...],
     review: bool,
     regrade: bool,
+    output: str | None,
     suite: str | None,
     results: str | None,
     as_json: bool,
@@ -63,7 +66,8 @@ def grade_command(
     \b
     scorecard grade latest/explain-02/rep1 --score mechanism=2 --score mitigation=1 --score grounded=2
     scorecard grade latest/fix-01/rep3 --outcome fail --note "It special-cases the test's date."
-    scorecard grade --judge anthropic/claude-sonnet-4-5
+    scorecard grade --output queue.html
+    scorecard grade --judge anthropic/claude-sonnet-5-5
     """
     from scorecard import grading
     from scorecard.cli.scope import chosen_runs, chosen_tasks
@@ -71,6 +75,10 @@ def grade_command(
     scripted = bool(scores or fabricated or outcome or note is not None)
     named = bool(target and re.search(r"[/\\](?:rep)?[0-9]+/?$", target, re.IGNORECASE))
     _check_flags(judging, scripted=scripted, review=review, regrade=regrade)
+    if output is not None and (scripted or judging["judge"]):
+        raise UsageError("--output writes a page for a person to grade: leave out --judge and any scores.")
+    if output is not None and not output.lower().endswith((".html", ".htm")):
+        raise UsageError(f"--output writes a web page, so its name must end in .html, and `{output}` does not.")
     archive = common.open_archive(suite, results)
     if scripted:
         if not target:
@@ -88,7 +96,11 @@ def grade_command(
         _print_graded(graded, as_json)
         return 0
 
-    which = "all" if regrade or named else "judged" if review else "pending"
+    which = "pending"
+    if regrade or named:
+        which = "all"
+    elif review:
+        which = "judged"
     if target and named:
         attempts = [archive.find_attempt(target)]
     else:
@@ -110,7 +122,9 @@ def grade_command(
 
     from scorecard.cli.grade.full_screen import is_interactive
 
-    if as_json:
+    if output is not None:
+        _write_page(archive, grading.shuffled(queue), Path(output).expanduser(), by, as_json)
+    elif as_json:
         _print_queue_json(archive, queue)
     elif queue and is_interactive():
         _go_through(archive, grading.shuffled(queue), by)
@@ -135,6 +149,26 @@ def _print_graded(attempt: Attempt, as_json: bool) -> None:
         common.print_json(attempt)
     else:
         click.echo(printable(f"{attempt.id}: {attempt.outcome}. {attempt.explanation}"))
+
+
+def _write_page(archive: Archive, queue: list[Attempt], path: Path, by: str | None, as_json: bool) -> None:
+    from scorecard.records import SCHEMA
+    from scorecard.report.page.grading import grading_page
+    from scorecard.util.atomic import replacing
+    from scorecard.util.text import count, printable
+
+    if queue:
+        page = grading_page(archive, queue, by)
+        try:
+            with replacing(path) as file:
+                file.write(page.encode())
+        except OSError as error:
+            raise UsageError(f"Cannot write {path}: {error.strerror}. Name another place with --output.") from error
+    if as_json:
+        common.print_json({"schema": SCHEMA, "output": str(path) if queue else None, "answers": len(queue)})
+    elif queue:
+        click.echo(printable(f"Wrote {count(len(queue), 'answer')} to {path}. It opens in any browser, offline."))
+        click.echo("The grader saves a small file from it, and `scorecard import FILE` takes those grades in.")
 
 
 def _print_queue_json(archive: Archive, queue: list[Attempt]) -> None:

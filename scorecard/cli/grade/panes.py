@@ -24,6 +24,13 @@ class Pane:
         self._height = 1
         self._top = 0
 
+    def show(self, lines: Sequence[Line]) -> None:
+        """Put other lines in the pane, and stay at the same row."""
+        top, width = self._top, self._width
+        self._lines, self._width, self._starts = lines, 0, [0]
+        self.needs(width or 80)
+        self._top = min(top, len(self._rows))
+
     def needs(self, width: int) -> int:
         """The rows of its text at this width. After a resize, the same line is at the top."""
         if width != self._width:
@@ -58,8 +65,9 @@ class Pane:
         ending = f"{place} {rule * 2}" if place else ""
         title.append(rule * (width - title.cell_len - len(ending)) + ending, style)
         rows = [row.copy() for row in self._rows[top : top + height]]
-        for row in rows if self.sought else ():
-            row.highlight_words([self.sought], "black on yellow", case_sensitive=False)
+        if self.sought:
+            for row in rows:
+                row.highlight_words([self.sought], "black on yellow", case_sensitive=False)
         return [title, *rows, *(Text() for _ in range(height - len(rows)))]
 
 

@@ -27,6 +27,7 @@ KEYS = {
     "z": "give that pane the whole screen",
     "up, down": "scroll; also j and k, the wheel, space, page up, page down, g and G",
     "/": "find text in the pane; enter finds the next",
+    "c": "unfold a long patch, or fold it again",
     "t": "the transcript, still blind",
     "f": "the task's files",
     "q": "quit; every finished grade is already saved",
@@ -84,7 +85,7 @@ class GradeScreen:
         return lines + literal(f"Enter returns to the {len(self._skipped)} skipped." if self._skipped else "")
 
     def _press(self, key: str) -> bool:
-        """False to quit."""
+        """Act on a key, and say whether to go on."""
         self._message, card = Text(), self._card
         if self._entry:
             self._type(key, self._entry[1])
@@ -127,6 +128,8 @@ class GradeScreen:
             self._page = card.focus if self._page in card.panes else None
         elif key == "z":
             self._page = card.focus
+        elif key == "c":
+            card.toggle_patch()
         elif key == "t":
             self._page = card.transcript()
         elif key == "f":
@@ -254,7 +257,8 @@ class GradeScreen:
         else:
             most = card.sheet.rubric.dimensions[card.unscored[0]] if card.unscored else 0
             hints = [f"0-{most} score", "x invented", "n note", "s skip", "b back", "tab pane"]
-            hints += ["z zoom", "t transcript", "f files", "/ find"][: 4 if width >= 116 else 0]
+            if width >= 116:
+                hints += ["z zoom", "t transcript", "f files", "/ find"]
             hints += ["? more", "q quit"]
         pairs = (hint.split(" ") for hint in hints)
         return Text(" ") + Text("  ").join(Text.assemble((key, "bold cyan"), (f" {use}", "dim")) for key, use in pairs)

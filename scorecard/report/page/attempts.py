@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from scorecard.archive import Archive, deciding_grade
+from scorecard.archive import Archive
 from scorecard.errors import ArchiveError
-from scorecard.records import BUCKETS, Attempt, Grade, Json, Task
-from scorecard.report import figures, remarks
+from scorecard.records import BUCKETS, Attempt, Json, Task
+from scorecard.report import figures, remarks, sentences
 from scorecard.report.blocks import glyph
+from scorecard.report.page.texts import EVIDENCE, SHORTEST, LongText, fit
+from scorecard.report.sections import split_log, split_patch
 from scorecard.transcript.events import (
     Call,
     ConfigEvent,
@@ -18,137 +19,128 @@ from scorecard.transcript.events import (
     FailureEvent,
     MessageEvent,
     NoteEvent,
+    ReplyEvent,
     ResultEvent,
     WarningEvent,
 )
 from scorecard.transcript.steps import Aside, Moment, PairedResult, Step, pair_calls
-from scorecard.util.text import duration
+from scorecard.util.text import count, duration, without_colours
 
-_LONGEST = 60_000
-_SHORTEST = 160
-_STEP_OVERHEAD = 100
-_EVIDENCE_WEIGHT = 8  # a patch, a log or an answer may be this many times as long as a step's text
+_STEP_OVERHEAD = 100  # characters
+_FILE_WEIGHT = 4
+_MOST_FILES = 5000
 _SUBJECTS = ("command", "cmd", "pattern", "path", "file_path", "prompt", "task")
 
 
-class _Text:
-    """A text of which only the head and the tail may be shown."""
-
-    def __init__(self, value: object, weight: int = 1) -> None:
-        text = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-        self.size, self.weight, half = len(text), weight, _LONGEST * weight // 2
-        self._kept = text if len(text) <= 2 * half else text[:half] + text[-half:]
-
-    def within(self, limit: int) -> str:
-        if self.size <= (limit := limit * self.weight):
-            return self._kept
-        head, tail = self._kept[: limit // 2], self._kept[-(limit // 2) :]
-        head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
-        return f"{head}\n[{self.size - len(head) - len(tail):,} characters left out of this page]\n{tail}"
-
-
 def attempt_data(archive: Archive, task: Task, attempt: Attempt, room: int) -> Json:
-    steps = _steps(archive.transcript(attempt.id))
-    if not any(step["kind"] == "user" for step in steps) and task.prompt:
-        steps.insert(0, {"kind": "user", "text": _Text(task.prompt)})
-    if len(steps) > (most := max(room // (2 * _SHORTEST + _STEP_OVERHEAD), 6)):
-        gap = {"kind": "note", "text": f"{len(steps) - most // 2 * 2:,} steps left out of this page."}
-        steps = [*steps[: most // 2], gap, *steps[-(most // 2) :]]
+    """Gather all that the page shows of an attempt, in about `room` characters."""
+    steps = steps_data(archive.transcript(attempt.id), room, task.prompt)
     try:
         log = archive.verify_log(attempt)
     except ArchiveError as error:
         log = str(error)
-    shows_answer = task.needs_grade or not any(step["kind"] == "reply" for step in steps)
-    deciding = deciding_grade(attempt)
+    patch = archive.patch(attempt.id)
     data = {
         "id": attempt.id,
-        "run": attempt.run,
         "task": task.id,
         "title": task.title,
         "rep": attempt.rep,
-        "outcome": attempt.outcome,
-        "glyph": glyph(attempt.outcome),
-        "reason": attempt.reason,
-        "explanation": _Text(attempt.explanation, _EVIDENCE_WEIGHT),
-        "flags": remarks.flags(attempt) + ["imported"] * attempt.imported,
-        "warnings": attempt.warnings,
+        **_verdict(attempt),
         "facts": _facts(attempt),
         "tokens": [(name, _number(getattr(attempt.tokens, name))) for name in BUCKETS],
-        "history": [*_verifications(attempt), *(_grade(grade, grade is deciding) for grade in attempt.grades)],
-        "answer": _Text(archive.answer(attempt.id) if shows_answer else "", _EVIDENCE_WEIGHT),
         "steps": steps,
-        "patch": _Text(archive.patch(attempt.id), _EVIDENCE_WEIGHT),
-        "log": _Text(log, _EVIDENCE_WEIGHT),
+        "patch": patch_data(patch),
+        "log": [(part.heading, LongText(part.text, EVIDENCE), part.ending) for part in split_log(log)],
     }
-    texts, limit = list(_texts(data)), _LONGEST
-    room -= _STEP_OVERHEAD * len(steps)
-    while limit > _SHORTEST and sum(min(text.size, limit * text.weight) for text in texts) > room:
-        limit = max(limit * 3 // 4, _SHORTEST)
-    fitted: Json = _fitted(data, limit)
-    return fitted
+    if not patch:
+        data["noPatch"] = sentences.NO_CHANGE if archive.has_work(attempt.id) else sentences.NOT_CAPTURED
+    if task.needs_grade or not any(step["kind"] == "reply" for step in steps):
+        data["answer"] = LongText(archive.answer(attempt.id), EVIDENCE, cut_last=True)
+    fit(data, room - _STEP_OVERHEAD * len(steps))
+    return data
 
 
-def _texts(value: Any) -> Iterator[_Text]:
-    if isinstance(value, _Text):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
+def patch_data(patch: str) -> list[Json]:
+    """Split a patch by file. Each file is cut by itself, so that no line can stand under another's name."""
+    files = split_patch(patch)
+    shown: list[Json] = [
+        {"name": file.name, "summary": file.summary, "text": LongText("\n".join(file.lines), _FILE_WEIGHT)}
+        for file in files[:_MOST_FILES]
+    ]
+    if len(files) > _MOST_FILES:
+        shown.append(
+            {"name": f"and {count(len(files) - _MOST_FILES, 'more file')}", "summary": "", "text": LongText("")}
+        )
+    return shown
 
 
-def _fitted(value: Any, limit: int) -> Any:
-    if isinstance(value, dict):
-        return {key: shown for key, each in value.items() if (shown := _fitted(each, limit)) not in (None, "")}
-    if isinstance(value, list):
-        return [_fitted(each, limit) for each in value]
-    return value.within(limit) if isinstance(value, _Text) else value
+def steps_data(events: Iterable[Event], room: int, prompt: str = "") -> list[Json]:
+    """Lay out a conversation, with each result under its call. `prompt` opens one that has no message from the user."""
+    moments = pair_calls(events)
+    main = [moment.event for moment in moments if moment.event.thread is None]
+    asked = next((event for event in main if isinstance(event, MessageEvent) and event.role != "system"), None)
+    answered = next((event for event in reversed(main) if isinstance(event, ReplyEvent) and event.text), None)
+    steps: list[Json] = []
+    if prompt and asked is None:
+        steps.append({"kind": "user", "text": LongText(prompt, EVIDENCE, cut_last=True)})
+    for moment in moments:
+        for step in _shown(moment, cut_last=moment.event is asked or moment.event is answered):
+            if moment.event.thread:
+                step["thread"] = moment.event.thread
+            steps.append(step)
+    half = max(room // (2 * SHORTEST + _STEP_OVERHEAD) // 2, 4)
+    if len(steps) > 2 * half:
+        gap = {"kind": "note", "text": f"{len(steps) - 2 * half:,} calls and replies left out of this page."}
+        steps = [*steps[:half], gap, *steps[-half:]]
+    return steps
 
 
-def _steps(events: Iterable[Event]) -> list[Json]:
-    """Lay out the conversation, with each result under the call that it answers."""
-    return [step | {"thread": moment.event.thread} for moment in pair_calls(events) for step in _shown(moment)]
-
-
-def _shown(moment: Moment) -> Iterator[Json]:
+def _shown(moment: Moment, *, cut_last: bool) -> Iterator[Json]:
+    weight = EVIDENCE if cut_last else 1
     match moment:
         case Step(event=reply):
             if reply.reasoning:
-                yield {"kind": "reasoning", "text": _Text(reply.reasoning)}
+                yield {"kind": "reasoning", "text": LongText(reply.reasoning)}
             if reply.text:
-                yield {"kind": "reply", "text": _Text(reply.text)}
+                yield {"kind": "reply", "text": LongText(reply.text, weight, cut_last=cut_last)}
             for paired in moment.calls:
                 yield _call(paired.call) | _result(paired.result)
+            if finish := sentences.unusual_finish(reply):
+                yield {"kind": "warning", "text": f"Step {moment.number}: {finish}."}
         case PairedResult(event=result, call=None):
             yield {"kind": "call", "name": result.name or "result"} | _result(result)
         case Aside(ConfigEvent() as config):
             settings: Json = {"params": config.params}
             if config.tools is not None:
                 settings["tools"] = config.tools
-            yield {"kind": "config", "text": _Text(json.dumps(settings, indent=1, ensure_ascii=False))}
+            yield {"kind": "config", "text": LongText(json.dumps(settings, indent=1, ensure_ascii=False))}
         case Aside(MessageEvent() as message):
-            yield {"kind": "system" if message.role == "system" else "user", "text": _Text(message.text)}
+            kind = "system" if message.role == "system" else "user"
+            yield {"kind": kind, "text": LongText(message.text, weight, cut_last=cut_last)}
         case Aside(FailureEvent() as failure):
-            yield {"kind": "failure", "text": _Text(failure.error)}
+            yield {"kind": "failure", "text": LongText(failure.error)}
         case Aside(WarningEvent() as warning):
-            yield {"kind": "warning", "text": _Text(warning.text)}
+            yield {"kind": "warning", "text": LongText(warning.text)}
         case Aside(NoteEvent() as note):
-            yield {"kind": "note", "text": _Text(note.text)}
+            yield {"kind": "note", "text": LongText(note.text)}
 
 
 def _call(call: Call) -> Json:
     step: Json = {"kind": "call", "name": call.name[:80]}
     arguments = call.parsed_arguments()
     if arguments is None or len(arguments) > 20:
-        return step | {"subject": _Text(call.arguments)}
-    subject = next((key for key in _SUBJECTS if key in arguments), "")
-    others = [[key[:80], _Text(value)] for key, value in arguments.items() if not subject or key != subject]
-    return step | {"subject": _Text(arguments[subject] if subject else None), "arguments": others or None}
+        return step | {"subject": LongText(call.arguments)}
+    if subject := next((key for key in _SUBJECTS if key in arguments), None):
+        step["subject"] = LongText(arguments.pop(subject))
+    if arguments:
+        step["arguments"] = [(key[:80], LongText(value)) for key, value in arguments.items()]
+    return step
 
 
 def _result(result: ResultEvent | None) -> Json:
     if result is None:
         return {}
-    shown: Json = {"text": _Text(result.text)}
+    shown: Json = {"text": LongText(without_colours(result.text))}
     if result.exit_code:
         shown["problem"] = f"exit {result.exit_code}"
     elif result.error:
@@ -158,32 +150,45 @@ def _result(result: ResultEvent | None) -> Json:
     return shown
 
 
+def _verdict(attempt: Attempt) -> Json:
+    tags = remarks.flags(attempt)
+    if attempt.imported:
+        tags.append("imported")
+    cautions = list(attempt.warnings)
+    if stop := sentences.early_stop(attempt):
+        cautions.insert(0, stop)
+    history = [
+        {
+            "what": f"{(each.at or '')[:10]} {each.outcome}: {each.what}".strip(),
+            "counts": each.counts,
+            "note": LongText(each.note, EVIDENCE),
+        }
+        for each in sentences.history(attempt)
+    ]
+    return {
+        "outcome": attempt.outcome,
+        "glyph": glyph(attempt.outcome),
+        "reason": attempt.reason,
+        "explanation": LongText(attempt.explanation, EVIDENCE),
+        "cause": sentences.cause(attempt),
+        "tags": tags,
+        "cautions": cautions,
+        "missed": [(name, LongText(message)) for name, message in sentences.missed_tests(attempt)],
+        "review": [(what, LongText(quote)) for what, quote in sentences.review_flags(attempt)],
+        "history": history,
+    }
+
+
 def _number(value: int | None) -> str:
     return "unknown" if value is None else f"{value:,}"
 
 
 def _facts(attempt: Attempt) -> list[tuple[str, str]]:
-    return [
-        ("time", duration(attempt.elapsed_s)),
-        ("cost", figures.cost(attempt.spend)),
-        ("turns", _number(attempt.turns)),
-        ("stop", attempt.stop or figures.NONE),
-        ("tool calls", ", ".join(f"{name[:40]} {calls}" for name, calls in attempt.tool_calls.items()) or figures.NONE),
-    ]
-
-
-def _verifications(attempt: Attempt) -> Iterator[Json]:
-    if attempt.verifications or remarks.overruled(attempt):
-        yield {"what": f"First verdict: {attempt.original_outcome}"}
-    for each in attempt.verifications:
-        yield {"what": f"Reverified by {each.by} on {each.at[:10]}: {each.outcome}", "note": _Text(each.explanation)}
-
-
-def _grade(grade: Grade, decides: bool) -> Json:
-    who = grade.by if grade.grader == "person" else f"the judge {grade.by} (model-labelled)"
-    scores = [f"{name} {score}/{grade.out_of.get(name, '?')}" for name, score in grade.scores.items()]
-    return {
-        "what": f"{'Overruled' if grade.overrule else 'Graded'} by {who} on {grade.at[:10]}: {grade.outcome}",
-        "tags": scores + ["invented evidence"] * grade.fabricated + ["decides the outcome"] * decides,
-        "note": _Text(grade.note, _EVIDENCE_WEIGHT),
-    }
+    facts = [("time", duration(attempt.elapsed_s)), ("cost", figures.cost(attempt.spend))]
+    if effort := sentences.effort(attempt):
+        facts.append(("work", " · ".join(effort)))
+    if size := sentences.change_size(attempt):
+        facts.append(("change", size))
+    if tests := sentences.tests_seen(attempt):
+        facts.append(("tests", tests))
+    return facts

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
+from scorecard.report import sentences
 from scorecard.report.reading.lines import BLANK, Line, folded, indented, literal, prose, safe
 from scorecard.transcript.events import (
     Call,
@@ -18,12 +19,11 @@ from scorecard.transcript.events import (
     WarningEvent,
 )
 from scorecard.transcript.steps import Aside, PairedResult, Step, pair_calls
-from scorecard.util.text import duration, money
+from scorecard.util.text import duration, money, without_colours
 
 _SUBJECTS = ("path", "file_path", "pattern")  # arguments that read well straight after a tool's name
 _OUTPUT = "  │ "
 _SUB_AGENT = "  ┃ "
-_FINISHES = {"length": "cut off at the output limit", "refusal": "refused"}
 _LONG_SUBJECT = 200
 _SLOW_SECONDS = 5
 
@@ -58,8 +58,8 @@ def _step(step: Step, full: bool) -> list[Line]:
         facts.append(f"{reply.tokens.total:,} tokens")
     if reply.cost_usd is not None:
         facts.append(money(reply.cost_usd))
-    if reply.finish in _FINISHES:
-        facts.append(_FINISHES[reply.finish])
+    if finish := sentences.unusual_finish(reply):
+        facts.append(finish)
     title = Text.assemble((f"Step {step.number}", "bold blue"), ("".join(f" · {fact}" for fact in facts), "dim"))
     lines = [BLANK, Line(title)]
     if reasoning := reply.reasoning.strip():
@@ -109,7 +109,7 @@ def _result(paired: PairedResult, full: bool) -> list[Line]:
         headline = _call(paired.call, full=False)[0].text.plain[2:72]
         lines.append(Line(Text(headline, "dim"), "  ┌ "))
     shows_more = full and bool(result.output)
-    text = result.output if shows_more else result.text
+    text = without_colours(result.output if shows_more else result.text)
     if text.strip():
         lines += folded(text, full, gutter=_OUTPUT)
     else:

@@ -83,7 +83,8 @@ def test_hostile_text_is_literal_in_any_locale(archive):
     add_run(archive, {"fix-01": "F"}, talk={"answer": HOSTILE, "output": HOSTILE}, attempt={"explanation": HOSTILE})
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
     shown = subprocess.check_output([sys.executable, "-m", "scorecard", "show", "fix-01/1"], env=environment)
-    assert shown.count(rb"[/x] <img src=x onerror=alert(1)></script> `tick` **b** | \x1b[31m \x00 \ud800 \xe9") == 4
+    assert shown.count(rb"[/x] <img src=x onerror=alert(1)></script> `tick` **b** | \x1b[31m \x00 \ud800 \xe9") == 2
+    assert shown.count(rb"**b** |  \x00 \ud800 \xe9") == 2  # a tool's output loses its colour codes
     assert b"\x1b" not in shown and b"-- Conversation --" in shown
 
 

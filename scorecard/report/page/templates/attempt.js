@@ -1,127 +1,88 @@
-"use strict";
-
-// Everything from the archive goes in as a text node, never as markup.
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.flat().filter(Boolean));
-  return made;
-}
-
-function button(className, action, ...children) {
-  const made = element("button", className, ...children);
-  made.type = "button";
-  made.addEventListener("click", action);
-  return made;
-}
-
-// A long text shows its head and its tail, where a test run's summary is.
-function folded(text, className, most = 12) {
-  const lines = text.replace(/\n$/, "").split("\n");
-  const half = most / 2;
-  const width = half * 160;
-  if (lines.length <= most + 5 && text.length <= 3 * width) return element("div", className, element("pre", "", lines.join("\n")));
-  const label = text.includes(" characters left out of this page]") ? "Show more"
-    : lines.length > most + 5 ? `Show all ${lines.length.toLocaleString("en")} lines` : "Show it all";
-  const box = element("div", className, element("pre", "", lines.slice(0, half).join("\n").slice(0, width)));
-  const unfold = () => {
-    box.replaceChildren(element("pre", "", text));
-    document.getElementById("attempt-body").focus({ preventScroll: true });
-  };
-  box.append(button("more", unfold, `⋯ ${label}`), element("pre", "", lines.slice(-half).join("\n").slice(-width)));
-  return box;
-}
-
-const SPEAKERS = {
-  user: "Prompt", reply: "Model", failure: "Failed call", warning: "Warning", note: "Note",
-  system: "System prompt", config: "Parameters and tools", reasoning: "Reasoning",
-};
-
-function callView(step) {
-  const head = element("div", "call-head",
-    element("span", "tool", step.name, step.thread && ` (${step.thread})`),
-    folded(step.subject ?? "", ""),
-    step.problem && element("span", "fail", step.problem),
-    step.time && element("span", "dim", step.time));
-  const others = (step.arguments ?? []).map(([name, text]) => element("div", "argument", element("div", "who", name), folded(text, "")));
-  return element("div", "", head, others, step.text && folded(step.text, "printed"));
-}
-
-function stepView(step, paired) {
-  const who = SPEAKERS[step.kind] + (step.thread ? ` (${step.thread})` : "");
-  const view = step.kind === "call" ? callView(step)
-    : ["system", "config", "reasoning", paired && "user"].includes(step.kind)
-      ? element("details", "", element("summary", "who", who), element("pre", "", step.text))
-      : element("div", "", element("div", "who", who), element("p", "prose", step.text));
-  view.className = `step ${step.kind}${step.thread ? " side" : ""}`;
-  return view;
-}
+// The parts of an open attempt, or of two side by side.
 
 function factsView(facts) {
-  return element("dl", "facts", facts.map(([name, value]) => element("div", "", element("dt", "", name), element("dd", value === "unknown" ? "dim" : "", value))));
+  const pair = ([name, value]) => element("div", "", element("dt", "", name), element("dd", value === "unknown" ? "dim" : "", value));
+  return element("dl", "facts", facts.map(pair));
 }
 
 function tags(names) {
-  return (names ?? []).map((name) => element("span", "tag", name));
+  return names.map((name) => element("span", "tag", name));
 }
 
 // A check's explanation puts names between backticks. An error's or a person's is another's text, and stays as it is.
-function explanationView({ explanation, outcome, flags }) {
-  if (outcome === "error" || flags.includes("overruled")) return element("p", "prose", explanation);
-  return element("p", "prose", explanation.split(/`([^`\n]+)`/).map((part, index) => index % 2 ? element("code", "", part) : part));
+function explanationView({ explanation, outcome, tags }) {
+  if (outcome === "error" || tags.includes("overruled")) return element("p", "prose", explanation);
+  return element("p", "prose", explanation.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part)));
+}
+
+function missedView(missed) {
+  const rows = missed.map(([name, message]) => element("li", "", element("code", "", name), message && folded(message, "dim")));
+  return element("div", "missed", element("div", "who", "Missed tests"), element("ul", "", rows));
+}
+
+function historyView({ what, counts, note }) {
+  return element("div", "history", element("p", "", what, " ", counts && tags(["decides the outcome"])), note && element("p", "prose dim", note));
 }
 
 function verdictView(attempt) {
   const [mark, kind] = attempt.glyph;
+  const tokens = attempt.tokens.map(([name, value]) => [name === "total" ? "total tokens" : name.replace("_", " "), value]);
   return [
     element("div", "verdict", element("span", `cell ${kind}`, mark), element("strong", "", attempt.outcome),
-      attempt.reason && element("code", "", attempt.reason), tags(attempt.flags), attempt.baseline && tags(["baseline, no model"])),
+      attempt.reason && element("code", "", attempt.reason), tags(attempt.tags), attempt.baseline && tags(["baseline, no model"])),
     attempt.explanation && explanationView(attempt),
-    ...attempt.warnings.map((text) => element("p", "caveat", text)),
-    ...attempt.history.map((entry) =>
-      element("div", "history", element("p", "", entry.what), tags(entry.tags), entry.note && element("p", "prose dim", entry.note))),
-    factsView(attempt.baseline ? attempt.facts.slice(0, 1) : attempt.facts),
-    !attempt.baseline && factsView(attempt.tokens.map(([name, value]) => [name === "total" ? "total tokens" : name.replace("_", " "), value])),
-    attempt.answer && element("div", "step answer", element("div", "who", "Answer"), element("p", "prose", attempt.answer)),
+    attempt.cause && element("p", "cause", attempt.cause),
+    attempt.cautions.map((text) => element("p", "caveat", text)),
+    attempt.missed.length > 0 && missedView(attempt.missed),
+    attempt.review.map(([what, quote]) => element("div", "history", element("p", "", what), element("p", "prose dim", quote))),
+    attempt.history.map(historyView),
+    factsView(attempt.facts.filter(([name]) => !attempt.baseline || name !== "cost")),
+    !attempt.baseline && factsView(tokens),
+    attempt.answer && element("div", "step answer", element("div", "who", "Answer"), proseView(attempt.answer)),
   ];
 }
 
-function diffView(patch) {
-  const view = element("pre", "listing diff");
-  let inHunk = false;
-  for (const line of patch.replace(/\n$/, "").split("\n")) {
-    if (line.startsWith("diff ")) {
-      inHunk = false;
-      view.append(element("span", "file", line.match(/^diff --git a\/(.*) b\/\1$/)?.[1] ?? line));
-    } else if (line.startsWith("@@")) {
-      inHunk = true;
-      view.append(element("span", "hunk", line));
-    } else if (inHunk || !/^(--- |\+\+\+ |index )/.test(line)) {
-      view.append(element("span", { "+": "added", "-": "removed", " ": "" }[line[0]] ?? "hunk", line));
-    }
-  }
-  return view;
+function conversationView({ steps }, paired) {
+  return steps.length ? steps.map((step) => stepView(step, paired)) : [nothing("No transcript.")];
 }
 
-const nothing = (text) => element("p", "dim", text);
+function solutionView({ patch, script }) {
+  return patch ? patchView(patch) : folded(script, "listing log", 80);
+}
 
-const PARTS = {
-  Verdict: verdictView,
-  Conversation: ({ steps }, paired) => steps.length ? steps.map((step) => stepView(step, paired)) : [nothing("No transcript.")],
-  Changes: (attempt) => [attempt.patch ? diffView(attempt.patch) : nothing("No changes are stored.")],
-  "Verify log": (attempt) => [attempt.log ? folded(attempt.log, "listing log", 80) : nothing("No log is stored.")],
-};
+function changesView(attempt, paired) {
+  const own = attempt.noPatch ? nothing(attempt.noPatch) : patchView(attempt.patch);
+  if (!attempt.solution) return [own];
+  if (paired) return [own, element("details", "", element("summary", "who", "The task's solution"), solutionView(attempt.solution))];
+  const column = (title, view) => element("div", "pane", element("div", "who", title), view);
+  return [element("div", "against", column("The agent's changes", own), column("The task's solution", solutionView(attempt.solution)))];
+}
+
+function logView({ log }) {
+  if (log.length === 0) return [nothing("No log is stored.")];
+  return log.map(([heading, text, ending]) =>
+    element("div", "listing", heading && element("div", "log-head", element("strong", "", heading), element("span", "dim", ending)), folded(text, "log", 80)));
+}
+
+const PARTS = { Verdict: verdictView, Conversation: conversationView, Changes: changesView, "Verify log": logView };
 
 function attemptName(attempt) {
   return [attempt.runName, `rep${attempt.rep}`].filter(Boolean).join(", ");
 }
 
+// On a narrow screen the two panes are one above the other, so each has a way to the other.
+function paneName(attempts, index) {
+  const toOther = (event) => event.target.closest(".panes").children[1 - index].scrollIntoView();
+  const arrow = index === 0 ? "↓" : "↑";
+  return element("div", "pane-name", attemptName(attempts[index]), button("other", toOther, `${arrow} ${attemptName(attempts[1 - index])}`));
+}
+
 // One section for each part, so that two attempts stay level with each other.
 function attemptSections(attempts) {
-  const sections = Object.entries(PARTS).map(([name, view], index) => {
-    const panes = attempts.map((attempt) =>
-      element("div", "pane", attempts.length > 1 && element("div", "pane-name", attemptName(attempt)), view(attempt, attempts.length > 1)));
-    return element("section", "", index > 0 && element("h3", "", name), element("div", "panes", panes));
+  const paired = attempts.length > 1;
+  const sections = Object.entries(PARTS).map(([name, view], place) => {
+    const panes = attempts.map((attempt, index) => element("div", "pane", paired && paneName(attempts, index), view(attempt, paired)));
+    return element("section", "", place > 0 && element("h3", "", name), element("div", "panes", panes));
   });
   const command = element("code", "", `scorecard show ${attempts[0].id}`);
   return [...sections, element("p", "hint", "With the archive, ", command, " reads what this page leaves out.")];

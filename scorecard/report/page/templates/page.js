@@ -1,76 +1,87 @@
-const byId = (id) => document.getElementById(id);
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+// Opens attempts. The address holds the open one, or two with a comma between, so that it can be shared.
+
 const dialog = byId("attempt");
 const body = byId("attempt-body");
-const cells = new Map(all("a.cell").map((cell) => [cell.dataset.id, cell]));
-const sources = new Map(all("script[data-id]").map((script) => [script.dataset.id, script]));
-const liveCells = (root = document) => all("a.cell:not(.faded)", root);
-const read = (id) => JSON.parse(sources.get(id).textContent);
+const runs = JSON.parse(byId("runs").textContent); // oldest first, each with its id and label
+const packedTasks = new Map(all("script[data-task]").map((script) => [script.dataset.task, script]));
+let unpacked = { task: null, data: null };
 let shown = [];
-let tabStop = null;
+let leaving = false;
 
-// The grid is one stop for Tab, and the arrows move within it.
-function setTabStop(cell) {
-  if (tabStop) tabStop.tabIndex = -1;
-  tabStop = cell;
-  if (cell) cell.tabIndex = 0;
+async function read(id) {
+  const task = id.split("/").at(-2);
+  if (unpacked.task !== task) unpacked = { task, data: unpack(packedTasks.get(task).textContent) };
+  const { attempts, solutions } = await unpacked.data;
+  const attempt = attempts.find((each) => each.id === id);
+  return { ...attempt, solution: solutions[attempt.solution] };
 }
 
-function applyFilters() {
-  const outcomes = all('.chip[aria-pressed="true"]').map((chip) => chip.dataset.outcome);
-  const area = byId("area").value;
-  const words = byId("find").value.trim().toLowerCase();
-  for (const row of all("#grid tbody tr")) {
-    const fits = (!area || row.dataset.area === area) && row.cells[0].textContent.toLowerCase().includes(words);
-    for (const cell of all("a.cell", row)) {
-      cell.classList.toggle("faded", !fits || (outcomes.length > 0 && !outcomes.includes(cell.dataset.outcome)));
-    }
-    row.hidden = !fits || (outcomes.length > 0 && liveCells(row).length === 0);
-  }
-  byId("no-match").hidden = all("#grid tbody tr:not([hidden])").length > 0;
-  setTabStop(liveCells()[0]);
-}
-
-function neighbour(cell, step) {
-  const order = [...cells.values()].filter((each) => each === cell || !each.classList.contains("faded"));
-  return order[order.indexOf(cell) + step];
-}
-
-function aboveOrBelow(cell, step) {
-  const rows = all("#grid tbody tr").filter((row) => row.contains(cell) || liveCells(row).length > 0);
-  const row = rows[rows.indexOf(cell.closest("tr")) + step];
-  const distance = (other) => Math.abs(other.getBoundingClientRect().x - cell.getBoundingClientRect().x);
-  return row && liveCells(row).sort((a, b) => distance(a) - distance(b))[0];
-}
-
-// The address holds the open attempt, or two with a comma between, so that it can be shared.
 function address(ids) {
   return "#" + ids.map((id) => id.split("/").map(encodeURIComponent).join("/")).join(",");
 }
 
+// As on the command line, a run is `latest`, a label, or a part of an id, and may be left out.
+function findAttempt(name) {
+  const [rep = "", task = "", run = "latest"] = name.toLowerCase().replace(/\/$/, "").split("/").reverse();
+  let fitting = runs.filter(({ id, label }) => id.toLowerCase() === run || label?.toLowerCase() === run).slice(-1);
+  if (fitting.length === 0) fitting = run === "latest" ? runs.slice(-1) : runs.filter(({ id }) => id.toLowerCase().includes(run));
+  if (fitting.length !== 1) return undefined;
+  const wanted = `${fitting[0].id}/${task}/rep${rep.replace(/^rep/, "")}`.toLowerCase();
+  return [...cells.keys()].find((id) => id.toLowerCase() === wanted);
+}
+
 function addressed() {
+  const names = location.hash.slice(1).split(",").filter(Boolean).slice(0, 2);
   try {
-    return location.hash.slice(1).split(",").map(decodeURIComponent).filter((id) => sources.has(id)).slice(0, 2);
+    return names.map(decodeURIComponent);
   } catch {
-    return [];
+    return names;
   }
 }
 
 function go(ids) {
-  history.replaceState(null, "", ids.length ? address(ids) : location.href.split("#")[0]);
+  history.replaceState(history.state, "", ids.length ? address(ids) : location.href.split("#")[0]);
   route();
 }
 
-function route() {
+function openLink(event) {
+  const link = event.target.closest('a[href^="#"]');
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.pushState({ ...choices(), openedHere: true }, "", link.href);
+  route();
+}
+
+// Opening added one entry to the history, so closing takes it away again.
+function closeAttempt() {
+  if (leaving) return;
+  leaving = Boolean(history.state?.openedHere);
+  if (leaving) history.back();
+  else go([]);
+}
+
+async function route() {
   const before = cells.get(shown[0]);
-  shown = addressed();
-  if (shown.length === 0) {
+  const names = addressed();
+  const ids = names.map((name) => (cells.has(name) ? name : findAttempt(name)));
+  const missing = names.filter((_, index) => !ids[index]);
+  byId("missing").hidden = missing.length === 0;
+  byId("missing").textContent = `This page has no attempt ${missing.join(" or ")}. The link may be for another report.`;
+  const wanted = (shown = ids.filter(Boolean));
+  leaving = false;
+  if (wanted.length === 0) {
     dialog.close();
     body.replaceChildren();
-    if (before) before.focus();
+    if (missing.length > 0) byId("missing").scrollIntoView({ block: "center" });
+    else before?.focus();
     return;
   }
-  const attempts = shown.map(read);
+  if (!dialog.open) dialog.showModal();
+  const attempts = await Promise.all(wanted.map(read));
+  if (wanted === shown) display(attempts);
+}
+
+function display(attempts) {
   const [first] = attempts;
   const cell = cells.get(first.id);
   const about = [attempts.length === 1 && attemptName(first), first.title].filter(Boolean).join(" · ");
@@ -81,7 +92,6 @@ function route() {
   byId("copy").textContent = "Copy link";
   dialog.classList.toggle("two", attempts.length > 1);
   body.replaceChildren(...attemptSections(attempts));
-  if (!dialog.open) dialog.showModal();
   body.scrollTop = 0;
   body.focus();
 }
@@ -99,8 +109,10 @@ function offerOthers(cell) {
 
 // The most telling attempt to set beside one: from another run if there is one, and with another outcome.
 function contrast(cell) {
-  const worth = (other) => 2 * (other.closest("td") !== cell.closest("td")) + (other.dataset.outcome !== cell.dataset.outcome);
-  return all("a.cell", cell.closest("tr")).filter((other) => other !== cell).sort((a, b) => worth(b) - worth(a))[0];
+  const others = all("a.cell", cell.closest("tr")).filter((other) => other !== cell);
+  const elsewhere = others.filter((other) => other.closest("td") !== cell.closest("td"));
+  const candidates = elsewhere.length > 0 ? elsewhere : others;
+  return candidates.find((other) => other.dataset.outcome !== cell.dataset.outcome) ?? candidates[0];
 }
 
 function step(by) {
@@ -113,7 +125,7 @@ function toggleBeside() {
   go(other ? [shown[0], other.dataset.id] : [shown[0]]);
 }
 
-const jump = (index) => body.children[index].scrollIntoView();
+const jump = (index) => body.children[index]?.scrollIntoView();
 
 async function copyLink() {
   try {
@@ -124,16 +136,10 @@ async function copyLink() {
   }
 }
 
-function toggleTheme() {
-  const root = document.documentElement;
-  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = dark ? "light" : "dark";
-}
-
 function keyActions(target) {
   if (dialog.open) {
     const jumps = Object.fromEntries(Object.keys(PARTS).map((_, index) => [index + 1, () => jump(index)]));
-    return { ...jumps, ArrowLeft: () => step(-1), ArrowRight: () => step(1), s: toggleBeside };
+    return { ...jumps, ArrowLeft: () => step(-1), ArrowRight: () => step(1), s: toggleBeside, c: () => togglePatch(body), Escape: closeAttempt };
   }
   const find = { "/": () => byId("find").focus() };
   if (!target.matches("a.cell")) return { ...find, ArrowRight: target === document.body && (() => tabStop?.focus()) };
@@ -154,28 +160,20 @@ document.addEventListener("keydown", (event) => {
     action();
   }
 });
-for (const cell of cells.values()) cell.tabIndex = -1;
-for (const chip of all(".chip")) {
-  chip.addEventListener("click", () => {
-    chip.setAttribute("aria-pressed", chip.getAttribute("aria-pressed") !== "true");
-    applyFilters();
-  });
-}
 byId("jumps").append(
   ...Object.keys(PARTS).map((name, index) => button("", () => jump(index), element("kbd", "", `${index + 1}`), name)),
   button("", toggleBeside, element("kbd", "", "s"), "Side by side"),
 );
-byId("grid").addEventListener("focusin", (event) => event.target.matches("a.cell") && setTabStop(event.target));
-byId("area").addEventListener("change", applyFilters);
-byId("find").addEventListener("input", applyFilters);
+document.querySelector("main").addEventListener("click", openLink);
 byId("beside").addEventListener("change", (event) => go([shown[0], event.target.value].filter(Boolean)));
 byId("previous").addEventListener("click", () => step(-1));
 byId("next").addEventListener("click", () => step(1));
 byId("copy").addEventListener("click", copyLink);
-byId("close").addEventListener("click", () => go([]));
-byId("theme").addEventListener("click", toggleTheme);
-dialog.addEventListener("close", () => !dialog.open && shown.length > 0 && go([]));
-dialog.addEventListener("mousedown", (event) => event.target === dialog && go([]));
-addEventListener("hashchange", route);
-applyFilters();
+byId("close").addEventListener("click", closeAttempt);
+dialog.addEventListener("close", () => !dialog.open && shown.length > 0 && closeAttempt());
+dialog.addEventListener("mousedown", (event) => event.target === dialog && closeAttempt());
+addEventListener("popstate", () => {
+  rememberChoices();
+  route();
+});
 route();

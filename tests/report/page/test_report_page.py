@@ -1,48 +1,17 @@
-"""The page in real Chromium. Every test also fails on a console error or a request."""
+"""The page in real Chromium."""
 
 import json
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from support.archives import HOSTILE, add_attempt, add_grade, add_run, conversation
 
 from scorecard.report.page.attempts import attempt_data
+from scorecard.report.page.texts import LongText
 from scorecard.util.text import printable
 
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-sync"]
 GRID = {"fix-01": "PPFR", "feature-02": "PPE.", "explain-03": "????"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    assert program, "These tests need Chromium on PATH. scripts/test installs it."
-    expect.set_options(timeout=30_000)  # a busy machine is slow, not wrong
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=[*QUIET, "--disable-component-update"])
-
-
-@pytest.fixture
-def visit(browser, space):
-    path = space.folder / "page.html"
-    context = browser.new_context()
-    problems = []
-
-    def visit(command, fragment=""):
-        space(*command.split(), "--output", path, status=0)
-        page = context.new_page()
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda request: request.url.startswith(path.as_uri()) or problems.append(request.url))
-        page.goto(path.as_uri() + fragment)
-        page.problems = problems
-        return page
-
-    yield visit
-    context.close()
-    assert problems == []
 
 
 def cell(page, attempt):
@@ -150,14 +119,14 @@ def test_hostile_text_is_shown_literally(visit, archive):
     odd_calls = [{"id": "x", "name": HOSTILE, "arguments": "{broken"}, {"id": "x", "name": "edit", "arguments": "null"}]
     events = conversation(HOSTILE, answer=HOSTILE, output="<!--<script>" + HOSTILE)
     events += [{"type": "reply", "text": "", "calls": odd_calls, "thread": "sub"}, {"type": "from-a-later-release"}]
-    add_attempt(archive, run, run.tasks[0], 1, "P", events=events, patch=b"@@\n+<b>\xff\x00", log=HOSTILE)
+    add_attempt(archive, run, run.tasks[0], 1, "P", events=events, patch=b"@@ -0,0 +1 @@\n+<b>\xff\x00", log=HOSTILE)
     (archive.folder / run.id / "notes.md").write_text("<h1>mine</h1>", encoding="utf-8")
     page = visit("report")
     cell(page, "fix-01/rep1").click()
     literal = printable(HOSTILE)
     expect(page.locator(".task-title")).to_have_text(literal)
     expect(page.locator(".step.reply p")).to_have_text(literal)
-    expect(page.locator(".listing.log")).to_have_text(literal)
+    expect(page.locator(".log")).to_have_text(literal.replace(r"\x1b[31m", ""))
     expect(page.locator(".diff .added")).to_have_text(r"+<b>\xff\x00")
     expect(page.locator(".step.side").first).to_contain_text("{broken")
     expect(page.locator(".notes")).to_have_text("<h1>mine</h1>")
@@ -203,7 +172,7 @@ def test_long_output_is_folded(visit, archive):
 def test_an_attempt_keeps_to_its_room_and_says_what_it_leaves_out(archive, room):
     result = add_run(archive, {"fix-01": "P"}, talk={"steps": 50, "output": "head" + "x" * 30_000 + "tail"})
     data = attempt_data(archive, result.run.tasks[0], result.attempts[0], room)
-    assert len(json.dumps(data)) < room * 1.2
-    head, left_out, tail = re.split(r"\n\[(.*) characters left out of this page]\n", data["steps"][3]["text"])
+    assert len(json.dumps(data, default=LongText.shown)) < room * 1.2
+    head, left_out, tail = re.split(r"\n\[(.*) characters left out of this page]\n", data["steps"][3]["text"].shown())
     assert (head[:4], tail[-4:], len(head + tail) + int(left_out.replace(",", ""))) == ("head", "tail", 30_008)
-    assert data["steps"][-1]["text"] == "Fixed."
+    assert data["steps"][-1]["text"].shown() == "Fixed."
