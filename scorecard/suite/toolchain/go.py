@@ -80,7 +80,7 @@ def commands(project: Project, files: Sequence[str]) -> TestCommands | None:
         while folder and folder not in tested:
             folder = posixpath.dirname(folder)
         if folder in tested:
-            module = project.nearest("go.mod", f"{folder}/")
+            module = project.nearest("go.mod", posixpath.join(folder, "any_test.go"))
             by_module.setdefault(module, set()).add(f"./{folder.removeprefix(module).lstrip('/')}")
     modules = sorted({*by_module, *({""} & set(_modules(project)))}) or _modules(project) or [""]
     whole = one_after_another([in_folder(module, "go test ./...") for module in modules])
