@@ -13,7 +13,8 @@ from pathlib import Path
 from scorecard.authoring.harbor.compose import Composed, read_compose
 from scorecard.authoring.harbor.scripts import solution_script, verify_script
 from scorecard.authoring.harbor.settings import Settings, Unsupported
-from scorecard.authoring.scaffold import NewTask, add_tasks, ids_in, problems_of, under
+from scorecard.authoring.scaffold import add_tasks, ids_in, problems_of, under
+from scorecard.authoring.suite_text import NewTask
 from scorecard.errors import SuiteError, TooLarge, UsageError
 from scorecard.files import tree
 from scorecard.files.store import FolderStore
