@@ -82,8 +82,9 @@ def _weak_areas(cells: list[Cell]) -> Iterator[Pattern]:
         rest = [rate for task, rate in rates.items() if task not in own_rates]
         if fmean(rest) - fmean(inside) < _GAP:
             continue
-        # Even a clean split is no rare deal when areas are tiny, but few suites have all their tasks so far apart.
-        stands_apart = len(rates) >= 5 and max(inside) <= 0.25 and min(rest) >= 0.75
+        # With tiny areas no deal is rare. But from 5 tasks on, however their rates are spread, it is rare that one
+        # area holds all the hard tasks and no others.
+        stands_apart = len(rates) >= 5 and max(inside) <= 0.25 and min(rest) >= 0.5
         if stands_apart or _chance_as_weak(inside, rest) * len(sizeable) <= _AREA_BY_CHANCE:
             yield Pattern(
                 "weak_area",

@@ -14,6 +14,7 @@ from scorecard.version import __version__
 _COMMANDS = {
     "run": "run",
     "grade": "grade.command",
+    "review": "review",
     "report": "report",
     "compare": "report",
     "list": "report",

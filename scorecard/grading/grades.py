@@ -5,6 +5,7 @@ from __future__ import annotations
 import getpass
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from scorecard.archive import Archive, add_verdict
@@ -99,9 +100,17 @@ def record_grade(
     note: str | None = None,
     outcome: str | None = None,
     by: str | None = None,
+    by_model: str | None = None,
 ) -> Attempt:
-    """Store a person's scores, or with `outcome` their word over any verdict. Returns the attempt as it then stands."""
-    note, by = (note or "").strip() or None, by or user_name()
+    """Store a person's scores, or with `outcome` their word over any verdict, and return the attempt as it then stands.
+
+    Scores from the model `by_model` are stored as a judge's are: model-labelled, and never over a person's.
+    """
+    if by_model is not None and (by or not by_model.strip()):
+        raise UsageError("--by-model needs the name of the model that gave the grade, and takes the place of --by.")
+    if by_model and outcome:
+        raise UsageError("Only a person can overrule a verdict. With --by-model, give --score and leave --outcome out.")
+    note, by = (note or "").strip() or None, by_model or by or user_name()
     if outcome is None:
         if (verified := verified_outcome(attempt)) != "pending":
             raise UsageError(
@@ -109,6 +118,8 @@ def record_grade(
                 "To overrule that, use --outcome pass or fail, with a --note."
             )
         grade = make_grade(attempt, rubric_of(archive, attempt), scores or {}, fabricated=fabricated, note=note, by=by)
+        if by_model:
+            grade = replace(grade, grader="judge")
         return add_verdict(archive, attempt, grade)
     if outcome not in ("pass", "fail"):
         raise UsageError(f"An outcome is `pass` or `fail`, not `{outcome}`.")

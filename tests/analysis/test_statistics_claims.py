@@ -6,7 +6,11 @@ import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
+
+from scorecard.analysis.stats.sequential import Stage, z_of
+from scorecard.stats import Tally, paired_test
 
 ROOT = Path(__file__).parents[2]
 simulation = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks" / "statistics_simulation.py")))
@@ -37,9 +41,38 @@ def test_the_advised_size_finds_the_gap_about_four_times_in_five(rng):
     assert simulation.advice_success(rng, 100, VARIED) == pytest.approx((0.8, 0.8), abs=0.12)
 
 
-def test_weak_area_fires_by_chance_far_more_than_private_gap(rng):
-    rates = simulation.pattern_rates(rng, 200, VARIED)
-    assert (rates["weak_area"], rates["private_gap"], rates["slow"]) == pytest.approx((0.34, 0.05, 0), abs=0.08)
+@pytest.mark.parametrize("suite", ["varied", "split"])
+def test_patterns_that_blame_seldom_fire_by_chance(rng, suite):
+    rates = simulation.pattern_rates(rng, 300, simulation.SPREADS[suite])
+    assert max(rates["weak_area"], rates["suspect_check"]) < 0.1
+
+
+def test_patterns_find_a_real_case_in_an_easy_suite(rng):
+    assert simulation.pattern_rates(rng, 50, simulation.SPREADS["easy"], planted=2)["weak_area"] > 0.6
+    assert simulation.pattern_rates(rng, 50, simulation.SPREADS["easy"], planted=1)["suspect_check"] > 0.7
+
+
+def test_the_gap_and_the_ratio_are_covered(rng):
+    assert simulation.gap_coverage(rng, 300, VARIED, tasks=8, repetitions=4, gap=0.2) >= 0.94
+    assert simulation.ratio_coverage(rng, 600, tasks=8, repetitions=4, between=1, within=0.5) >= 0.94
+
+
+def test_the_simulation_uses_the_real_p_value():
+    a, b = [3, 0, 2, 3, 1], [1, 0, 2, 0, 2]
+    grids = ({str(task): Tally(passed, 3, 3) for task, passed in enumerate(own)} for own in (a, b))
+    assert simulation.p_values_of(np.array([a]), np.array([b]), 3)[0] == pytest.approx(paired_test(*grids).p_value)
+
+
+def test_until_decided_keeps_false_winners_down_and_saves_attempts(rng):
+    level = simulation.until_decided(rng, 1000, VARIED, 0)
+    assert level["winner"] <= 0.05 < level["peeking"]
+    apart = simulation.until_decided(rng, 500, VARIED, 0.2, intervals=50)
+    assert apart["saved"] >= 0.4 and apart["winner"] >= apart["full run"] - 0.03 and apart["coverage"] >= 0.94
+
+
+@pytest.mark.parametrize(("looks", "constant"), [(1, 1.960), (2, 1.977), (5, 2.040), (8, 2.072), (20, 2.126)])
+def test_the_boundary_is_the_published_one_of_obrien_and_fleming(looks, constant):
+    assert z_of(Stage(looks, looks).nominal()) == pytest.approx(constant, abs=0.001)
 
 
 def test_the_example_in_the_docs():

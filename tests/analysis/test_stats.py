@@ -15,8 +15,10 @@ from scorecard.analysis.stats import (
     PairedTest,
     Tally,
     carrying_task,
+    gap_interval,
     holm,
     interval,
+    paired_ratio,
     paired_test,
     pass_rate,
     permutation,
@@ -181,6 +183,7 @@ def test_rounded_weights_stay_close_to_the_full_lattice():
     assert paired_test(a, b).p_value == pytest.approx(by_numpy(a, b), rel=0.02)
 
 
+@pytest.mark.slow
 def test_a_thousand_ragged_tasks_are_near_the_normal_limit():
     rng = random.Random(4)
     a, b = drawn(rng, 1000, range(1, 21), 0.5), drawn(rng, 1000, range(1, 21), 0.52)
@@ -251,3 +254,27 @@ def test_one_attempt_each_needs_more_than_one():
     needed = what_would_tell(grid((1, 1)), grid((0, 1)))
     assert paired_test(grid(needed.repetitions, of=needed.repetitions), grid(0, of=needed.repetitions)).p_value < 0.05
     assert paired_test(grid(*[1] * needed.tasks, of=1), grid(*[0] * needed.tasks, of=1)).p_value < 0.05
+
+
+@seeded
+@given(pairs_of_grids(tasks=6, repetitions=5))
+def test_the_gaps_interval_has_width_and_agrees_with_the_test(grids):
+    test, (low, high) = paired_test(*grids), gap_interval(*grids)
+    assert -1 <= low <= test.diff <= high <= 1 and low < high
+    assert (low > 0 or high < 0) == (test.p_value < 0.05)
+    assert gap_interval(*grids[::-1]) == pytest.approx((-high, -low))
+
+
+def test_a_ratio_weighs_each_shared_task_as_one_attempt():
+    ratio = paired_ratio({"x": [1, 3], "y": [4], "z": [2], "own": [99]}, {"x": [1], "y": [1, 1, 1], "z": [2]})
+    assert ratio.value == 2 and ratio.interval[0] < 2 < ratio.interval[1]
+    assert paired_ratio({"x": [1]}, {"x": [2]}).interval is None
+    assert paired_ratio({"x": [1]}, {"x": [0]}) is None
+
+
+@pytest.mark.parametrize("attempts", [2, 5, 6, 30])
+def test_one_tasks_ratio_has_students_margin(attempts):
+    costs = np.linspace(1, 2, attempts)
+    ratio = paired_ratio({"x": list(costs)}, {"x": [1, 1]})
+    margin = scipy_stats.t.ppf(0.975, attempts - 1) * scipy_stats.sem(costs) / costs.mean()
+    assert math.log(ratio.interval[1] / ratio.value) == pytest.approx(margin, rel=0.002)

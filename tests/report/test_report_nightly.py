@@ -128,8 +128,12 @@ def test_the_install_step_installs_a_scorecard_that_runs_the_rest(project, tmp_p
     assert (packages / "scorecard/report/nightly/workflow.yml.j2").exists()
 
 
-@pytest.mark.parametrize("flags", [[], ["--model", "anthropic/it's: #1", "--agent", "lean", "--source", "./a b.whl"]])
+@pytest.mark.parametrize(
+    "flags",
+    [[], ["--model", "anthropic/it's: #1", "--agent", "lean", "--source", "./a b.whl"], ["--lineup", "lineup.yml"]],
+)
 def test_actionlint_passes_it(project, flags):
+    project.write({"lineup.yml": "- {label: a b, model: anthropic/x}\n- {label: c, model: openai/y}\n"})
     assert shutil.which("actionlint"), "This test needs actionlint on PATH. scripts/test installs it."
     project("install", "ci", *flags, status=0)
     done = subprocess.run(["actionlint", WORKFLOW], capture_output=True, encoding="utf-8")
@@ -197,3 +201,18 @@ def test_the_source_is_where_this_release_came_from(tmp_path):
 def test_a_model_with_no_price_gets_a_block_to_paste(project):
     assert "prices:" in project("install", "ci", "--model", "openai/unpriced", status=0).stdout
     assert "prices:" not in project("install", "ci", "--model", "openai/scripted", "--output", "other.yml").stdout
+
+
+def test_a_lineup_is_run_whole_and_each_label_is_held_to_its_baseline(project, tmp_path_factory):
+    entries = "- {label: it's plain}\n- {label: notes, overlay: notes, budget: 1}\n"
+    project.write({"lineup.yml": entries, "notes/AGENTS.md": "Be idle.\n"})
+    flags = (*project.provider.flags(), "--lineup", "lineup.yml")
+    assert "at most $6.00" in project("install", "ci", *flags, status=0).stdout
+    project.provider.script = SOLVES
+    project("run", *flags, status=0)
+    project("export", "notes", "--output", BASELINE, status=0)
+    project.provider.script = lambda request: "No." if "Be idle." in request.system else SOLVES
+    statuses, summary, uploaded = night(project, tmp_path_factory.mktemp("runner") / "1")
+    assert statuses == {"Run": 0, "Write": 0, "Compare": 1}
+    assert summary.count("by 100 points") == 2
+    assert "report.html" in uploaded

@@ -55,14 +55,18 @@ def paired_ratio(a: Amounts, b: Amounts) -> Ratio | None:
     ratio = total_a / total_b
     if not ratio:
         return Ratio(0.0, (0.0, 0.0))
-    margins = []
     if all(len(amounts) > 1 for row in rows for amounts in row):
-        margins.append(_margin_within_tasks(rows, total_a, total_b))
-    if len(rows) > 2 or (len(rows) == 2 and not margins):
-        margins.append(_margin_between_tasks(rows, total_a, total_b))
-    if not margins:
+        margin = _margin_within_tasks(rows, total_a, total_b)
+        if len(rows) > 2:
+            margin = max(margin, _student_t(len(rows) - 1) * _error_between_tasks(rows, total_a, total_b))
+    elif len(rows) > 1:
+        # The tasks are then the only guide, and a few dear ones can carry a sum, so they count as fewer than they are.
+        shares = [(fmean(own_a) / total_a + fmean(own_b) / total_b) / 2 for own_a, own_b in rows]
+        tasks_in_effect = 1 / math.fsum(share**2 for share in shares)
+        margin = _student_t(tasks_in_effect - 1) * _error_between_tasks(rows, total_a, total_b)
+    else:
         return Ratio(ratio, None)
-    factor = math.exp(min(max(margins), _WIDEST))
+    factor = math.exp(min(margin, _WIDEST))
     return Ratio(ratio, (ratio / factor, ratio * factor))
 
 
@@ -80,8 +84,8 @@ def _margin_within_tasks(rows: list[tuple[Sequence[float], Sequence[float]]], to
     return _student_t(freedom) * math.sqrt(whole)
 
 
-def _margin_between_tasks(rows: list[tuple[Sequence[float], Sequence[float]]], total_a: float, total_b: float) -> float:
-    """The margin of the ratio's logarithm from the jackknife, which leaves out each task in turn."""
+def _error_between_tasks(rows: list[tuple[Sequence[float], Sequence[float]]], total_a: float, total_b: float) -> float:
+    """The standard error of the ratio's logarithm, by the jackknife, which leaves out each task in turn."""
     logs = []
     for own_a, own_b in rows:
         rest_a, rest_b = total_a - fmean(own_a), total_b - fmean(own_b)
@@ -89,7 +93,7 @@ def _margin_between_tasks(rows: list[tuple[Sequence[float], Sequence[float]]], t
             return _WIDEST
         logs.append(math.log(rest_a / rest_b))
     tasks = len(rows)
-    return _student_t(tasks - 1) * math.sqrt(_variance(logs) * (tasks - 1) ** 2 / tasks)
+    return math.sqrt(_variance(logs) * (tasks - 1) ** 2 / tasks)
 
 
 def _variance(values: Sequence[float]) -> float:

@@ -13,7 +13,7 @@ from statistics import NormalDist
 
 from scorecard.analysis.stats.rates import ALPHA
 
-LEAST_CHANCE_TO_TELL = 0.1
+LEAST_CHANCE_TO_TELL = 0.05
 _STEP = 0.25  # of the grid on which the walk is followed, in standard deviations of one repetition
 _FAR = 6  # past this many standard deviations, a simple bound on the chance of crossing is close enough
 

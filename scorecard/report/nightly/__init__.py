@@ -21,6 +21,15 @@ _USUAL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENROU
 _BY_PREFIX = {"claude": "anthropic", "gemini": "gemini"}
 
 
+@dataclass(frozen=True)
+class NightlyEntry:
+    """One run of a line-up. A baseline has no `model`, and `budget` is the most that one attempt may cost."""
+
+    label: str
+    model: str | None
+    budget: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Nightly:
     """Paths are from the repository's root. With no `model` or `source`, a repository variable gives it."""
@@ -33,27 +42,44 @@ class Nightly:
     source: str | None
     flags: tuple[str, ...] = ()
     baseline: str = BASELINE
+    lineup: str | None = None
+    entries: tuple[NightlyEntry, ...] = ()
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The models that a night calls, where they are known."""
+        named = [entry.model for entry in self.entries] if self.lineup else [self.model]
+        return tuple(dict.fromkeys(model for model in named if model))
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        if self.model is None:
+        """The keys that the run step is given."""
+        if self.model is None and not self.lineup:
             return _USUAL_KEYS
-        provider, slash, _ = self.model.partition("/")
-        if not slash:
-            provider = next((name for prefix, name in _BY_PREFIX.items() if provider.startswith(prefix)), "openai")
-        return (re.sub("[^A-Z0-9]", "_", provider.upper()) + "_API_KEY",)
+        return tuple(dict.fromkeys(map(_secret_for, self.models)))
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels of a line-up's runs."""
+        return [entry.label for entry in self.entries]
 
     @property
     def total_budget(self) -> float:
-        return float(Decimal(str(self.budget)) * self.tasks * self.repeat)
+        budgets = [entry.budget for entry in self.entries] or [self.budget]
+        return float(sum(Decimal(str(budget)) for budget in budgets) * self.tasks * self.repeat)
 
     @property
     def most_cost(self) -> str:
-        sums = f"{count(self.tasks, 'task')} x {count(self.repeat, 'repetition')} x {money(self.budget)}"
+        sums = f"{count(self.tasks, 'task')} x {count(self.repeat, 'repetition')} x "
+        if self.entries:
+            sums += f"{money(sum(entry.budget for entry in self.entries))} for {count(len(self.entries), 'run')}"
+        else:
+            sums += money(self.budget)
         return f"A night costs at most {money(self.total_budget)} ({sums}), plus the model calls under way by then."
 
     def workflow(self) -> str:
-        for value in (self.suite, self.model or "", self.source or "", self.baseline, *self.flags):
+        paths = (self.suite, self.source or "", self.baseline, self.lineup or "")
+        for value in (*paths, self.model or "", *self.flags, *self.labels):
             if "${{" in value or "\n" in value or printable(value) != value:
                 raise UsageError(f"{value!r} cannot go in a workflow: it holds `${{{{` or a control character.")
             if re.match(r"[\w+]+://[^/@:]*:[^/@]*@", value):
@@ -70,3 +96,10 @@ class Nightly:
         environment.filters.update(yaml=lambda value: json.dumps(value, ensure_ascii=False), shell=shlex.join)
         template = (files(__name__) / "workflow.yml.j2").read_text(encoding="utf-8")
         return environment.from_string(template).render(night=self, version=__version__)
+
+
+def _secret_for(model: str) -> str:
+    provider, slash, _ = model.partition("/")
+    if not slash:
+        provider = next((name for prefix, name in _BY_PREFIX.items() if provider.startswith(prefix)), "openai")
+    return re.sub("[^A-Z0-9]", "_", provider.upper()) + "_API_KEY"
