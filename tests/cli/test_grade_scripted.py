@@ -164,3 +164,13 @@ def test_the_order_says_nothing_of_the_run(archive):
     for place in range(6):
         assert 70 < sum(order[place].model == "openai/other" for order in orders) < 130
     assert all(sum(a.task != b.task for a, b in pairwise(order)) == 1 for order in orders)
+
+
+def test_a_models_scores_are_model_labelled_and_never_beat_a_persons(space, archive):
+    row = space.json("grade", "explain-02/rep1", *FULL, "--by-model", "some-model")
+    assert (row["outcome"], row["graded_by"], row["grades"][0]["by"]) == ("pass", "judge", "some-model")
+    assert "model-labelled" in space("report").stdout
+    space("grade", "explain-02/rep2", "--score", "mechanism=0,mitigation=0,grounded=0", status=0)
+    assert space.json("grade", "explain-02/rep2", *FULL, "--by-model", "some-model")["outcome"] == "fail"
+    space("grade", "fix-01/rep2", "--outcome", "pass", "--note", "Fine.", "--by-model", "some-model", status=2)
+    space("grade", "--by-model", "some-model", status=2)

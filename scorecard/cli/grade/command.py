@@ -31,6 +31,7 @@ _NOTHING = {
 @click.option("--note", metavar="TEXT", help="Kept with the grade.")
 @click.option("--outcome", type=click.Choice(["pass", "fail"], False), help="Overrule any verdict. Needs --note.")
 @click.option("--by", metavar="NAME", help="Who grades.  [default: your user name]")
+@click.option("--by-model", metavar="NAME", help="A model chose these scores, so store them as model-labelled.")
 @click.option("--run", "runs", metavar="RUN", multiple=True, help="Only this run. Repeatable.  [default: all]")
 @common.task_option
 @click.option("--review", is_flag=True, help="Queue what only a judge has graded, to measure agreement.")
@@ -49,6 +50,7 @@ def grade_command(
     note: str | None,
     outcome: str | None,
     by: str | None,
+    by_model: str | None,
     runs: tuple[str, ...],
     tasks: tuple[str, ...],
     review: bool,
@@ -75,6 +77,8 @@ def grade_command(
     scripted = bool(scores or fabricated or outcome or note is not None)
     named = bool(target and re.search(r"[/\\](?:rep)?[0-9]+/?$", target, re.IGNORECASE))
     _check_flags(judging, scripted=scripted, review=review, regrade=regrade)
+    if by_model is not None and not scripted:
+        raise UsageError("--by-model goes with an ATTEMPT and its --score. To have a model asked, use --judge MODEL.")
     if output is not None and (scripted or judging["judge"]):
         raise UsageError("--output writes a page for a person to grade: leave out --judge and any scores.")
     if output is not None and not output.lower().endswith((".html", ".htm")):
@@ -92,6 +96,7 @@ def grade_command(
             note=note,
             outcome=outcome,
             by=by,
+            by_model=by_model,
         )
         _print_graded(graded, as_json)
         return 0
