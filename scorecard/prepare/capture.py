@@ -15,7 +15,7 @@ from scorecard.protocols import Sandbox
 
 _MAX_BYTES = 4 * tree.MAX_BYTES
 _MAX_LISTING = 512 << 20
-_LIST = "find . -print0 | xargs -0 stat -c '%f %i %s %Y %Z /%n//'"
+_LIST = "tar cf - -T /dev/null >/dev/null && find . -print0 | xargs -0 stat -c '%f %i %s %Y %Z /%n//'"
 _LISTED = re.compile(rb"(\w+) (\d+ \d+ -?\d+ \d+) /\.(.*?)//\n", re.DOTALL)
 # Or macOS's tar adds files of its own, and GNU's reads a backslash in a name as an escape.
 _TAR = "COPYFILE_DISABLE=1 TAR_OPTIONS=--no-unquote tar cf -"
@@ -49,7 +49,7 @@ class Capture:
             entry.write(name, lambda sink: self._pack("-T -", names, sink), _outermost(removed))
 
     def _list(self) -> Listing | None:
-        """None if the sandbox has no `stat` of the usual kind."""
+        """None if the sandbox's `tar` takes no list of names, as BusyBox's may not, or its `stat` is another kind."""
         sink = io.BytesIO()
         if self._sandbox.get(f"cd {self._folder} && {_LIST}", sink, limit=_MAX_LISTING):
             return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from scorecard.archive import Archive, add_verdict, hold_run
@@ -66,7 +66,7 @@ def reverify(
     except SuiteError:
         progress("Today's checks differ from tasks.lock. Run `scorecard freeze` before the next run.")
     hidden: list[Path] = [archive.folder, *([suite.path.parent] if suite else [])]
-    preparer = choose_backend(_as_before(choice, run), tasks, archive.store, progress, hidden_paths=hidden)
+    preparer = choose_backend(choice.as_before(run), tasks, archive.store, progress, hidden_paths=hidden)
     with closing(preparer.backend), hold_run(archive, run.id):
         proven = prove_all(preparer.for_run(run), tasks, jobs, progress)
         attempts = [attempt for attempt in archive.attempts(run) if attempt.task in proven]
@@ -95,13 +95,6 @@ def _todays_tasks(
         else:
             tasks.append(task)
     return tasks
-
-
-def _as_before(choice: SandboxChoice, run: Run) -> SandboxChoice:
-    """The run's own backend and image, but never `local` unasked: the archive may be a stranger's."""
-    if choice.backend is None and any(each.backend == "bubblewrap" for each in run.environments.values()):
-        choice = replace(choice, backend=None if run.settings.get("bundled") or choice.image else "bubblewrap")
-    return replace(choice, image=choice.image or run.settings.get("image"))
 
 
 def _verify(archive: Archive, attempt: Attempt, proven: Proven, result: Reverified) -> None:

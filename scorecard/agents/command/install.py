@@ -15,7 +15,7 @@ from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec
 from scorecard.records import SCHEMA, Json
 from scorecard.sandbox.backend import BaseBackend
 from scorecard.util.atomic import replacing
-from scorecard.util.caches import cache_folder
+from scorecard.util.caches import cache_folder, mark_used
 from scorecard.util.text import last_lines
 
 DEFAULT_IMAGE = "python:3.12-bookworm"
@@ -55,6 +55,7 @@ def install(name: str, definition: Json, backend: BaseBackend, progress: Progres
     key = sha256(json.dumps([_PROLOGUE, script, version, files.key, image, platform, backend.fingerprint()]).encode())
     stem = cache_folder("agents") / key[:32]
     archive, record = stem.with_suffix(".tar"), stem.with_suffix(".json")
+    mark_used(record)
     try:
         stem.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(stem.with_suffix(".lock")):

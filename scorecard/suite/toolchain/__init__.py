@@ -109,8 +109,10 @@ def toolchain_for(task: Task, source: Tree, store: Store, *, needs_image: bool) 
     recipe = Recipe()
     if task.setup is None:
         for language in languages:
-            if not (language.gives_way and has_own_image):
+            if not language.gives_way or default_image or task.commit:
                 recipe += language.recipe(project)
+            elif not has_own_image:
+                recipe += _if_possible(language.recipe(project))
     elif task.setup.strip():
         for language in languages:
             if language.groundwork:
@@ -118,6 +120,12 @@ def toolchain_for(task: Task, source: Tree, store: Store, *, needs_image: bool) 
         recipe += python.around_setup(project, task.setup)
     image = task.image or LANGUAGES[names[0] if len(names) == 1 else "python"].image
     return Toolchain(tuple(names), image, recipe, frozenset(task.env))
+
+
+def _if_possible(recipe: Recipe) -> Recipe:
+    """A recipe that may fail, for a sandbox whose tools the user chose, and that may have all it needs already."""
+    install = tuple(f"{step} || true" for step in recipe.install)
+    return replace(recipe, install=install, build=tuple(f"{step} || true" for step in recipe.build))
 
 
 def _candidates(task: Task, source: Tree, *, default_image: bool) -> list[str]:

@@ -140,14 +140,17 @@ def _install(project: Project, manager: Manager) -> Recipe:
         return Recipe(install=("get_classic_yarn", step("yarn", "install", *frozen)))
     if manager.name == "bun":
         return Recipe(install=(step("get_manager", f"bun@{manager.version or '1'}"), step("bun", "install", *frozen)))
+    if manager.is_locked and project.tests_only:
+        # Many commits have a lock file that is a little behind.
+        return Recipe(install=("npm ci || npm install --no-save",))
     if manager.is_locked:
         return Recipe(install=("npm ci",))
-    steps = ("npm install --no-package-lock", step("replace_release", str(project.data("package.json").get("name"))))
+    install = "npm install --no-package-lock"
     if project.date:
-        steps = (f"{steps[0]} --before {project.date} || {steps[0]}", steps[1])
-    if "name" not in project.data("package.json"):
-        return Recipe(install=steps[:1])
-    return Recipe(install=steps)
+        install = f"{install} {step('--before', project.date)} || {install}"
+    if name := project.data("package.json").get("name"):
+        return Recipe(install=(install, step("replace_release", str(name))))
+    return Recipe(install=(install,))
 
 
 def declared(project: Project) -> set[Dependency]:

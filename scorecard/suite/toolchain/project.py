@@ -62,7 +62,7 @@ class Project:
     def nearest(self, name: str, path: str) -> str:
         """Find the closest folder around a path that holds a file of this name. The top folder is ''."""
         folder = posixpath.dirname(path)
-        while folder and f"{folder}/{name}" not in self.source:
+        while folder.strip("/") and f"{folder}/{name}" not in self.source:
             folder = posixpath.dirname(folder)
         return folder
 
