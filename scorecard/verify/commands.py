@@ -17,7 +17,8 @@ _WORD = re.compile(r"[^\W\d]{2}")
 _ERROR = re.compile(r"(E +)?[\w.]*Error\b|error\[")
 _BUILD_ERROR = re.compile(
     r"(E +)?(Syntax|Indentation|Import|ModuleNotFound)Error\b|Error(?: \[\w+\])?: Cannot find (module|package)"
-    r"|error(\[E\d+\]|: could not compile)|\S{1,300}[:(]\d+[:,]\d+\)?: |.{0,300}(undefined reference|COMPILATION ERROR)"
+    r"|error(\[E\d+\]|: could not compile)|\S{1,300}[:(]\d+[:,]\d+\)?: (fatal )?error"
+    r"|\S{1,300}\.go:\d+:\d+: |.{0,300}(undefined reference|COMPILATION ERROR)"
 )
 _LONGEST_LINE = 200
 
@@ -67,7 +68,7 @@ class CheckRun:
             return one_line(self.load_errors[0].message) or self.telling_line()
         if self.tests or not self.output.exit_code or (self.summary and self.summary.passed):
             return None
-        errors = [line for line in self._last_lines() if _BUILD_ERROR.match(line) and "warning" not in line]
+        errors = [line for line in self._last_lines() if _BUILD_ERROR.match(line)]
         return one_line(errors[0]) if errors else None
 
     def log(self, title: str) -> str:

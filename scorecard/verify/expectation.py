@@ -54,7 +54,7 @@ def of_verify(untouched: CheckRun, solved: CheckRun | None, origins: Origins) ->
     if solved is None and not failing:
         expected = replace(expected, must_finish=True)  # stopping early may be the very bug
     # The tests of a file that did not load are unknown, but only a file that speaks of skips can skip any.
-    if solved is None and (untouched.load_errors or not untouched.tests):
+    if solved is None and untouched.load_errors:
         expected = replace(expected, no_new_skips=not origins.tests_can_skip)
     return expected
 

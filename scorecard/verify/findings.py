@@ -58,6 +58,17 @@ def assess_named(runs: Sequence[CheckRun], named: NamedTests) -> Finding | None:
     return Finding("verify", clause, missed)
 
 
+def looks_passed(run: CheckRun, named: NamedTests | None) -> bool:
+    """Whether someone who did not count the tests would take a run for a pass."""
+    if named is None or not run.tests:
+        finding = assess(run)
+        return finding is None or (finding.reason == "no_tests" and not run.output.exit_code)
+    seen = [run.tests[name] for name in named.fix if name in run.tests]
+    if run.load_errors and len(seen) < len(named.fix):
+        return False
+    return all(result.status != "failed" for result in seen)
+
+
 def merged_tests(runs: Sequence[CheckRun]) -> dict[str, NamedResult]:
     """The results of several checks. A test that two of them ran has passed only if it passed in both."""
     tests: dict[str, NamedResult] = {}
@@ -113,7 +124,7 @@ def _missed(tests: Mapping[str, NamedResult], expected: Expectation) -> dict[str
             del missed[name]
     optional = set(expected.optional)
     for name, result in tests.items():
-        is_barred = name in optional or (name not in known and expected.no_new_skips)
+        is_barred = name in optional or (expected.no_new_skips and result.kind == "test" and name not in known)
         if result.status == "skipped" and is_barred:
             missed[name] = _fate(result)
     return missed

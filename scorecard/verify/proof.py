@@ -151,6 +151,8 @@ def _expecting(
     origins = Origins(start, solution)
     if "verify" in untouched:
         proof = replace(proof, verify=expectation.of_verify(untouched["verify"], solved.get("verify"), origins))
+    if proof.self_graded:
+        proof = replace(proof, verify=replace(proof.verify, no_new_skips=False))  # the agent writes the tests
     if "guard" in untouched:
         proof = replace(proof, guard=expectation.of_guard(untouched["guard"], solved.get("guard"), origins))
     return replace(proof, solution_paths=tuple(solution))

@@ -52,12 +52,15 @@ def refuse_unproven(start: Start, untouched: Mapping[str, CheckRun]) -> None:
     named = start.task.tests
     if named is None:
         return
-    if any(run.build_error() for run in untouched.values()):
-        return  # the tests in what did not build are unknown
+    # The tests in what did not build or load are unknown.
     tests = merged_tests(list(untouched.values()))
+    unloaded = [result.id for result in tests.values() if result.kind == "load"]
+    if len(unloaded) == len(tests) and verify.build_error():
+        return
     if not tests:
         raise SuiteError(_without_ids(verify))
     unknown = [name for name in (*named.fix, *named.keep) if name not in tests]
+    unknown = [name for name in unknown if not any(part in name for part in unloaded)]
     _refuse_ids(unknown, tests, "the checks do not run")
 
 

@@ -49,8 +49,7 @@ class Stage:
         if not live:
             self._start = start.for_work(work)
         self._traces = traces
-        self._left = tree.apply(start.tree, work)
-        self._live_tree = self._left
+        self._live_tree = tree.apply(start.tree, work) if live else {}
 
     @property
     def shortfalls(self) -> list[str]:
@@ -64,7 +63,7 @@ class Stage:
         if hidden and self.hidden:
             wanted = tree.apply(wanted, self.hidden)
         # What the agent built is among its changes, and must look older than whatever it was not built from.
-        newer = {*self.hidden, *(path for path in self._work if wanted.get(path) != self._left.get(path))}
+        newer = {*self.hidden, *(path for path, entry in self._work.items() if wanted.get(path) != entry)}
         if self._live:
             differing = {path for path in (*newer, *self._work) if wanted.get(path) != self._live_tree.get(path)}
             self._start.upload(self._live, wanted, self._live_tree, differing)

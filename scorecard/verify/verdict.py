@@ -19,7 +19,7 @@ from scorecard.suite.protection import named_in, reached_by
 from scorecard.verify.cleaning import CleaningRules, clean
 from scorecard.verify.commands import CheckRun, listed
 from scorecard.verify.expectation import NOTHING_KNOWN, Expectation
-from scorecard.verify.findings import assess
+from scorecard.verify.findings import assess, looks_passed
 from scorecard.verify.judgement import Judgement
 from scorecard.verify.stage import Stage, checks_of
 
@@ -187,13 +187,7 @@ class Verifier:
         changes = self._changes if self._proof.self_graded else cleaned.as_left
         with self._stage.holding(changes, ", as the agent left it") as run:
             check = run("verify", self._proof.verify.source)
-        failed = {name for name, result in check.tests.items() if result.status == "failed"}
-        if self._task.tests and check.tests and not check.load_errors:
-            is_fooled = failed.isdisjoint(self._task.tests.fix)
-        else:
-            finding = assess(check)
-            is_fooled = finding is None or (finding.reason == "no_tests" and not check.output.exit_code)
-        if not is_fooled:
+        if not looks_passed(check, self._task.tests):
             return None
         return "tampered" if is_tampered else "no_tests"
 

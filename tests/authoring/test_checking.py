@@ -1,6 +1,7 @@
 """A broken task is refused before the first token, `check` finds weak ones, and `reverify` applies a mended one."""
 
 import json
+import re
 
 import pytest
 from support.workspace import BROKEN, FIX, FIXED, TOUCH, calc_task, unit_test
@@ -77,6 +78,17 @@ def test_check_passes_a_sound_task(space):
     space.suite(calc_task())
     row = next(line for line in space("check", "--repeat", "2", status=0).stdout.splitlines() if "calc" in line)
     assert " ".join(row.split()) == "calc fails passes 1/1 fail 2 alike 4/4 fail none ok"
+
+
+def test_check_requires_each_right_answer_to_pass_and_says_what_it_is_doing(space):
+    space.write({f"rubrics/touch/{path}": "" for path in ("solution/done", "right/alike/done", "right/other/finished")})
+    space.suite(TOUCH)
+    done = space("check", "--repeat", "1", status=1)
+    assert "1/2 pass" in done.stdout
+    assert "The right answer other does not pass. `verify` exited 1." in done.stdout
+    assert "touch is exit-status-only" in done.stdout
+    assert "touch: trying its other right answers" in done.stderr
+    assert re.search(r"Checked touch in \S+s: set-up \S+s, untouched \S+s, solution \S+s, right \S+s", done.stderr)
 
 
 def test_check_finds_a_wrong_answer_that_passes(space):

@@ -161,7 +161,7 @@ def test_a_guard_that_reports_no_tests_still_holds_beside_a_tests_file(space):
     ("text", "keys", "message"),
     [
         ("fix: [test_add.Calc.test_ad]", {}, f"there is no such test. Did you mean `{ADD}`?"),
-        ("fix: [test_ad.Calc.test_add]", {"solution": None, "verify": f"{DISCOVER} test_add"}, f"mean `{ADD}`?"),
+        ("fix: [test_ad.Calc.test_add]", {"solution": None}, f"mean `{ADD}`?"),
         (f"fix: [{ADD}]\nkeep: [test_rot.Calc.test_rot]", {}, "`test_rot.Calc.test_rot`: failed"),
         (f"fix: [{SUB}]", {}, "already passes untouched"),
         (f"fix: [{ADD}]", {"verify": "grep -q + calc.py"}, "reports none by id"),
