@@ -13,7 +13,7 @@ from functools import cached_property
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, String, is_token_subtype
+from pygments.token import Comment, Keyword, Name, Operator, String, is_token_subtype
 
 WORD = re.compile(r"[^\W\d]\w*")
 _LANGUAGES = {
@@ -91,10 +91,16 @@ class Code:
     def strings(self) -> list[Quoted]:
         return self._read[1]
 
+    @property
+    def built_in(self) -> set[str]:
+        """The language's own words that the file uses."""
+        return self._read[2]
+
     @cached_property
-    def _read(self) -> tuple[list[str], list[Quoted]]:
+    def _read(self) -> tuple[list[str], list[Quoted], set[str]]:
+        built_in: set[str] = set()
         if self.language is None:
-            return self.lines, []
+            return self.lines, [], built_in
         bare: list[str] = []
         strings: list[Quoted] = []
         pieces: list[str] = []
@@ -113,8 +119,10 @@ class Code:
                 bare.append(re.sub(r"[^\n]", " ", text))
             else:
                 bare.append(text)
+            if kind == "built-in":
+                built_in.add(text.strip())
             line += text.count("\n")
-        return ["", *"".join(bare).split("\n")][: len(self.lines)], strings
+        return ["", *"".join(bare).split("\n")][: len(self.lines)], strings, built_in
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -225,7 +233,7 @@ class Edit:
 
 
 def _tokens(lexer: Lexer, text: str) -> Iterator[tuple[str, str]]:
-    """Yield each piece of a text as `code`, `comment`, `string`, or `inserted` for code within a string."""
+    """Yield each piece of a text as `code`, `built-in`, `comment`, `string`, or `inserted` for code within a string."""
     depth = 0
     for _, kind, piece in lexer.get_tokens_unprocessed(text + "\n"):
         if is_token_subtype(kind, String.Interpol):
@@ -239,6 +247,8 @@ def _tokens(lexer: Lexer, text: str) -> Iterator[tuple[str, str]]:
             yield "comment", piece
         elif is_token_subtype(kind, String):
             yield "string", piece
+        elif any(is_token_subtype(kind, each) for each in (Keyword, Name.Builtin, Name.Exception, Operator.Word)):
+            yield "built-in", piece
         else:
             yield "code", piece
 

@@ -90,6 +90,8 @@ def _names_added(edit: Edit) -> Iterator[Introduced]:
         declared = set(_DECLARED.findall(bare))
         for word in fresh:
             before, after = bare[: word.start()], bare[word.end() :]
+            if word[0] in code.built_in and word[0] not in declared:
+                continue
             if word[0] in declared or (code.is_signature(number) and _is_parameter(before, after)):
                 yield Introduced(word[0], code, number, is_declared=True)
             elif _is_given_a_value(before, after):
@@ -112,7 +114,8 @@ def _is_given_a_value(before: str, after: str) -> bool:
     if _OF_ANOTHER.search(before):
         return bool(re.match(r" = ", after))
     is_field = not before.strip() and not re.match(r"\.|\(.*[^,]$", after)
-    return is_field or bool(re.match(r"(, \w+)* :?= |\??:(?!:)", after))
+    is_key = re.search(r"([{(,.@]|\b(pub|readonly))\s*$", before) and re.match(r"\??:(?!:)", after)
+    return bool(is_field or is_key or re.match(r"(, \w+)* :?= ", after))
 
 
 def uses(edit: Edit, name: Introduced) -> list[int]:

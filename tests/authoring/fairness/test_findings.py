@@ -72,6 +72,11 @@ def test_names_that_both_sides_only_happen_to_use_are_not_needed():
     assert found("Round it.", {"shop.py": solved + "def pay_twice(): ...\n"}, {"test_shop.py": test}) == []
 
 
+def test_a_languages_own_words_are_not_needed():
+    handling = "    try:\n        pass\n    except BaseException:\n        raise\n    finally:\n        pass\n"
+    assert found("Do it.", {"shop.py": SHOP + handling}, {"test_shop.py": f"def test_a():\n{handling}"}) == []
+
+
 def test_a_new_parameter_option_or_module_is_needed():
     solved = {"shop.py": SHOP.replace("(amount)", "(amount, *, waive=False)"), "fees.py": "RATE = 1\n"}
     test = "import fees\n\ndef test_pay():\n    assert pay(1, waive=True) == 0\n"
