@@ -9,7 +9,7 @@ from scorecard.authoring.fairness.ids import are_known, ids_affected
 from scorecard.authoring.fairness.leaks import leaks
 from scorecard.authoring.fairness.material import Finding, Material, Texts
 from scorecard.authoring.fairness.names import needed_names
-from scorecard.authoring.fairness.reversals import reversals
+from scorecard.authoring.fairness.reversals import one_for_each_file, reversals
 from scorecard.authoring.fairness.texts import needed_texts
 from scorecard.protocols import Store
 from scorecard.records import Changes, Tree
@@ -57,4 +57,6 @@ def read_for_fairness(
         if not is_traceable or ids_affected(finding, material, deciding):
             kept.append(finding)
     kept.sort(key=lambda finding: (finding.path, finding.line))
+    if not thorough:
+        kept = one_for_each_file(kept)
     return [*kept, *leaks(prompt, material)]

@@ -8,9 +8,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from scorecard.authoring.fairness.code import Code, Edit
 from scorecard.authoring.fairness.material import Finding, Material, quoted, says
+from scorecard.util.text import count
 
 _EXPECTATION = re.compile(
     r"assert|expect|refute|\bshould\b|\bwant|\braises\b|\bwarns\b|\bt\.\w+\(|\bif\b.*[!=]=|parametrize|\.each\b"
@@ -23,7 +25,7 @@ _VALUE = re.compile(
     r"|\b(?:assert(?:True|False|Raises|_nil|_raises?)|raises|warns|throws|toThrow|is_err|is_ok|is_none|is_some)\b"
 )
 _NEGATION = re.compile(r"\bnot\b|!=|assert!?\(!|assertNot|assert_not|refute|not_to")
-_ANNOUNCES = re.compile(r"\b(no longer|instead|rather than|used to|previously|any ?more)\b", re.IGNORECASE)
+_ANNOUNCES = re.compile(r"\b(no longer|instead|rather than|used to|previously|any ?more|breaking change)\b", re.IGNORECASE)
 
 
 def reversals(prompt: str, material: Material) -> Iterator[Finding]:
@@ -47,6 +49,7 @@ def _reversal(prompt: str, edit: Edit, went: range, came: range) -> Finding | No
         return None
     # A value that only moved, as into a table of cases, is still expected.
     lost = _values(edit.old, old_lines) - _values(edit.new, edit.added)
+    lost -= _gone_from_inputs(edit, old_lines[0], lost)
     if not lost and not _is_negated(edit, old_lines, new_lines):
         return None
     gained = _values(edit.new, new_lines) - _values(edit.old, old_lines)
@@ -61,6 +64,32 @@ def _reversal(prompt: str, edit: Edit, went: range, came: range) -> Finding | No
     sentence = f"the visible {quoted(visible.name)} has {was}, and the hidden one has {now}. Say so in the prompt."
     to_state = f"A change to what {quoted(visible.name, 300)} in {edit.path} expects: {was} becomes {now}"
     return Finding("reversed", edit.path, new_line, sentence, visible.name, (block.name,), to_state)
+
+
+def _gone_from_inputs(edit: Edit, line: int, lost: Counter[str]) -> Counter[str]:
+    """Return the lost values that the test no longer puts in either, so that it asks another question."""
+    block = edit.old.block_at(line)
+    if block is None:
+        return Counter()
+    inputs = [each for went, _ in edit.hunks for each in went if each in block.lines and each != block.line]
+    old_inputs = _values(edit.old, (each for each in inputs if not _is_expectation(edit.old, each)))
+    gone = old_inputs - _values(edit.new, edit.added)
+    return Counter({value: times for value, times in lost.items() if value and any(value in each for each in gone)})
+
+
+def one_for_each_file(findings: list[Finding]) -> list[Finding]:
+    """Fold a file's reversals into its first, since they nearly always have one cause and one remedy."""
+    times = Counter(each.path for each in findings if each.kind == "reversed")
+    folded = []
+    for finding in findings:
+        if finding.kind != "reversed":
+            folded.append(finding)
+        elif finding.path in times:
+            if others := times.pop(finding.path) - 1:
+                more = f" The same goes for {count(others, 'more test')} in this file."
+                finding = replace(finding, sentence=finding.sentence + more)
+            folded.append(finding)
+    return folded
 
 
 def _is_expectation(code: Code, line: int) -> bool:

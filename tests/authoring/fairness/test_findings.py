@@ -151,6 +151,17 @@ def test_a_changed_expectation_is_reversed_unless_the_prompt_says_so(hidden, pro
     assert findings == [("reversed", "test_zero", 2)] * is_reversed
 
 
+def test_an_expectation_that_follows_its_input_is_not_reversed_and_a_files_reversals_are_one_finding():
+    echo = "def test_{}():\n    said = echo('{}')\n    assert said == '{}'\n"
+    source = {"test_shop.py": echo.format("a", "hi", "hi") + echo.format("b", "hi", "hi")}
+    renamed = {"test_shop.py": echo.format("a", "ho", "ho") + echo.format("b", "ho", "ho")}
+    shouted = {"test_shop.py": echo.format("a", "hi", "HI!") + echo.format("b", "hi", "HI!")}
+    assert found("Mend it.", {}, renamed, source) == []
+    (finding,) = found("Mend it.", {}, shouted, source)
+    assert finding.line == 3 and "1 more test" in finding.sentence
+    assert len(found("Mend it.", {}, shouted, source, thorough=True)) == 2
+
+
 def test_a_prompt_leaks_the_solutions_lines_and_helpers_but_not_its_interface():
     solved = {"shop.py": SHOP + "\ndef late_fee(days, daily_rate):\n    return clamp_days(days) * daily_rate\n"}
     solved["shop.py"] += "\ndef clamp_days(days):\n    return days\n"
