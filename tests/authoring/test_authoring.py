@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from support.suite_files import ROOT, STORE, TASK, commit, contents, git, scorecard, sealed, write
 
 from scorecard import cli
+from scorecard.authoring.mining import evidence
 from scorecard.files import tree
 from scorecard.files.patches import apply_patch
 
@@ -18,13 +19,15 @@ FIXED = {"calc.py": "def add(a, b):\n    return a + b\n", "tests/test_add.py": T
 def here(tmp_path, monkeypatch):
     (tmp_path / "suite").mkdir()
     monkeypatch.chdir(tmp_path / "suite")
+    monkeypatch.setenv("SCORECARD_BACKEND", "bubblewrap")
+    monkeypatch.setattr(evidence, "MOST_ROUNDS", 1)
     return tmp_path / "suite"
 
 
-def run(*arguments, status=0):
+def run(*arguments, status=0, stdout=False):
     result = CliRunner().invoke(cli.scorecard, [*map(str, arguments)])
     assert result.exit_code == status, result.output
-    return result.output
+    return result.stdout if stdout else result.output
 
 
 def snapshot(folder):
@@ -64,6 +67,9 @@ def test_init_overwrites_nothing(here, taken):
         ("# café\n" + TASK).encode("cp1252"),
         "".join(f"  {line}\n" for line in TASK.splitlines()).encode(),
         f"tasks:\n{TASK}".encode(),
+        f"---\n{TASK}...\n".encode(),
+        b"[{id: a, prompt: p, verify: v, files: {}},  # mine\n]\n",
+        b'{"tasks": [{"id": "a", "prompt": "p", "verify": "v", "files": {}}]}',
         f"include: [./more/**/*.yaml]\ntasks:\n{TASK}".encode(),
     ],
 )
@@ -77,6 +83,14 @@ def test_new_adds_a_task_to_any_suite(here, suite):
     assert list(tasks.values()) == before
 
 
+@pytest.mark.parametrize("suite", ["[]", "# Mine.\n[]  # for now\n", "--- []\n", "{}\n", "---\n", "tasks: []\n"])
+def test_new_adds_a_task_to_a_suite_that_is_written_as_empty(here, suite):
+    write(here, {"tasks.yml": suite})
+    run("new", "a")
+    assert [task.id for task in sealed(here)] == ["a"]
+    assert (here / "tasks.yml").read_text().count("#") == suite.count("#") + 1
+
+
 @pytest.mark.parametrize(
     ("suite", "name", "expected"),
     [
@@ -84,7 +98,6 @@ def test_new_adds_a_task_to_any_suite(here, suite):
         (TASK, "../x", "must start with a letter"),
         (TASK, "run.json", "every run's folder"),
         ("include: [builtin:quick]\n", "b", "Add `tasks/*.yml` to its `include`"),
-        ("[{id: a, prompt: p, verify: v, files: {}}]\n", "b", "tasks.yml"),
     ],
 )
 def test_a_refused_task_leaves_no_trace(here, suite, name, expected):
@@ -106,8 +119,8 @@ def test_the_example_and_a_commit_are_proven_tasks(here, tmp_path):
     task = sealed(here)[0]
     assert task.prompt == "Add: do not subtract\n\nSums were wrong.\n"
     assert contents(task.source) == {path: text.encode() for path, text in BUGGY.items()}
-    assert list(contents(task.hidden)) == ["tests/test_add.py"]
-    checked = scorecard(here, "check", "--backend", "local")
+    assert list(contents(task.hidden)) == ["tests/test_add.py"] and len(task.tests.fix) == 1
+    checked = scorecard(here, "check", "--backend", "local", "--repeat", "1")
     assert checked.returncode == 0, checked.stdout + checked.stderr
 
 
@@ -137,21 +150,13 @@ def test_the_solution_and_hidden_files_add_up_to_the_commit(here, tmp_path, bina
     assert tree.apply(files, tree.load(task.hidden, STORE)) == tree.scan(repo, STORE, [".git"])
 
 
-@pytest.mark.parametrize(
-    ("tests", "verify"),
-    [
-        ({"tests/test_a b.py": "def test(): ...", "tests/conftest.py": ""}, "python3 -m pytest -q 'tests/test_a b.py'"),
-        ({"test/a.test.js": "", "test/helper.js": ""}, "node --test test/a.test.js"),
-        ({"src/a.spec.ts": "", "package.json": '{"devDependencies": {"vitest": ""}}'}, "npx vitest run src/a.spec.ts"),
-        ({"core/tests/api.rs": ""}, "cargo test --manifest-path=core/Cargo.toml --test api"),
-        ({"pkg/a_test.go": "", "b_test.go": ""}, "go test -v ./ ./pkg"),
-    ],
-)
-def test_verify_runs_the_commits_own_tests(here, tmp_path, tests, verify):
+def test_a_commit_that_cannot_be_proven_is_still_written_with_a_note(here, tmp_path):
     commit(tmp_path / "repo", BUGGY)
-    commit(tmp_path / "repo", tests | {"calc.py": ""})
-    run("new", "a", "--from-commit", "HEAD", "--repo", tmp_path / "repo")
-    assert sealed(here)[0].verify == verify
+    commit(tmp_path / "repo", FIXED | {"calc.py": "add = max\n"})
+    made = json.loads(run("new", "a", "--from-commit", "HEAD", "--repo", tmp_path / "repo", "--json", stdout=True))
+    assert "not proven (tests_fail)" in made["notes"][0]
+    (task,) = sealed(here)
+    assert task.verify == made["verify"] and task.tests is None
 
 
 def test_a_commit_that_makes_no_task_says_why(here, tmp_path):

@@ -25,7 +25,9 @@ _VALUE = re.compile(
     r"|\b(?:assert(?:True|False|Raises|_nil|_raises?)|raises|warns|throws|toThrow|is_err|is_ok|is_none|is_some)\b"
 )
 _NEGATION = re.compile(r"\bnot\b|!=|assert!?\(!|assertNot|assert_not|refute|not_to")
-_ANNOUNCES = re.compile(r"\b(no longer|instead|rather than|used to|previously|any ?more|breaking change)\b", re.IGNORECASE)
+_ANNOUNCES = re.compile(
+    r"\b(no longer|instead|rather than|used to|previously|any ?more|breaking change)\b", re.IGNORECASE
+)
 
 
 def reversals(prompt: str, material: Material) -> Iterator[Finding]:
