@@ -18,7 +18,7 @@ import tempfile
 import zlib
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import IO
@@ -57,15 +57,26 @@ class _Tracked:
 
 
 def write_repository(
-    files: Tree, store: Store, times: Mapping[str, int], excluded: Sequence[str], sink: IO[bytes]
+    files: Tree,
+    store: Store,
+    times: Mapping[str, int],
+    excluded: Sequence[str],
+    sink: IO[bytes],
+    packed_apart: Container[str] = (),
 ) -> None:
     """Write a tar archive of a `.git` whose one commit holds `files`.
 
     `times` are the modification times that the files will have, and `excluded` are globs that git is to ignore.
+    The contents of the files in `packed_apart` are left to an archive from `write_pack`.
     """
     with ExitStack() as stack:
         pack = _Pack(stack.enter_context(_spool()))
-        tracked = {path: pack.add_file(entry, store) for path, entry in sorted(files.items()) if _can_hold(path, entry)}
+        tracked = {}
+        for path, entry in sorted(files.items()):
+            if path in packed_apart:
+                tracked[path] = _tracked_apart(entry, store)
+            elif _can_hold(path, entry):
+                tracked[path] = pack.add_file(entry, store)
         commit = pack.add("commit", _commit(_add_folders(tracked, pack)))
         packed = stack.enter_context(_spool())
         checksum = pack.write(packed)
@@ -85,6 +96,29 @@ def write_repository(
         write_files(members, sink, max(times.values(), default=SOURCE_TIME) + 1)
 
 
+def write_pack(files: Tree, store: Store, sink: IO[bytes]) -> None:
+    """Write a tar archive that adds the contents of some files to a repository, so that several can share it."""
+    with _spool() as body, _spool() as packed:
+        pack = _Pack(body)
+        for _, entry in sorted(files.items()):
+            pack.add_file(entry, store)
+        checksum = pack.write(packed)
+        name = f".git/objects/pack/pack-{checksum.hex()}"
+        write_files({f"{name}.pack": packed, f"{name}.idx": io.BytesIO(pack.index(checksum))}, sink, SOURCE_TIME)
+
+
+def _tracked_apart(entry: Entry, store: Store) -> _Tracked:
+    hasher = hashlib.sha1(f"blob {entry.size}\0".encode(), usedforsecurity=False)
+    with store.open(entry.digest or "") as content:
+        for chunk in chunks(content):
+            hasher.update(chunk)
+    return _Tracked(_mode_of(entry), entry.size, hasher.digest())
+
+
+def _mode_of(file: Entry) -> int:
+    return 0o100755 if file.mode & 0o100 else 0o100644
+
+
 class _Pack:
     """Git's objects, each once."""
 
@@ -98,7 +132,7 @@ class _Pack:
             return _Tracked(0o120000, len(target), self.add("blob", target))
         with store.open(entry.digest) as content:
             object_id = self._add("blob", entry.size, content)
-        return _Tracked(0o100755 if entry.mode & 0o100 else 0o100644, entry.size, object_id)
+        return _Tracked(_mode_of(entry), entry.size, object_id)
 
     def add(self, kind: str, data: bytes) -> bytes:
         return self._add(kind, len(data), io.BytesIO(data))

@@ -108,9 +108,14 @@ def files_layer(files: Tree, store: Store, under: Layer | None = None) -> Layer:
     return cached_layer(key, lambda sink: write_tar(files, store, sink), under)
 
 
+def heavy_files(files: Tree) -> Tree:
+    """Pick the large files. They seldom change, so they get layers of their own, which commits share."""
+    return {path: entry for path, entry in files.items() if entry.size >= _HEAVY_FILE}
+
+
 def commit_layers(files: Tree, store: Store, under: Layer | None) -> Layer:
-    """Give a commit's files as layers. The heavy ones seldom change, so they get a layer that other commits share."""
-    heavy = {path: entry for path, entry in files.items() if entry.size >= _HEAVY_FILE}
+    """Give a commit's files as layers, with the heavy ones apart."""
+    heavy = heavy_files(files)
     if heavy:
         under = replace(files_layer(heavy, store, under), is_shared=True)
     return files_layer({path: entry for path, entry in files.items() if path not in heavy}, store, under)

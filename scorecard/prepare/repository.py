@@ -5,17 +5,18 @@ from __future__ import annotations
 import io
 import tarfile
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import IO
 
 from scorecard.files import tree
 from scorecard.files.gitignore import gitignored
-from scorecard.files.repository import write_repository
+from scorecard.files.repository import write_pack, write_repository
 from scorecard.prepare import layers
 from scorecard.protocols import Layer, Store
 from scorecard.records import Tree
 
-_RECIPE = "repository 1"
+_RECIPE = "repository 2"
 # A smaller one is made more quickly than it could be kept on disk.
 _FEW_FILES, _FEW_BYTES = 100, 100_000
 
@@ -30,18 +31,30 @@ def repository_layer(
     if not tree.matcher(tuple(ignore))(".git/"):
         return None
     key = layers.cache_key(_RECIPE, key, ignore)
-    write = partial(_write, start, source, unpacked, ignore, store)
+    heavy = {path: entry for path, entry in layers.heavy_files(source).items() if start.get(path) == entry}
+    write = partial(_write, start, source, unpacked, ignore, heavy, store)
     if len(start) <= _FEW_FILES and sum(each.size for each in unpacked) <= _FEW_BYTES:
         sink = io.BytesIO()
         write(sink)
         made = Layer(key, sink.tell(), partial(io.BytesIO, sink.getvalue()))
     else:
         made = layers.cached_layer(key, write)
-    return made if made.size else None
+    if not made.size:
+        return None
+    if not heavy:
+        return made
+    pack = layers.cached_layer(layers.cache_key(_RECIPE, tree.digest(heavy)), partial(write_pack, heavy, store))
+    return replace(made, under=pack)
 
 
 def _write(
-    start: Tree, source: Tree, unpacked: Sequence[Layer], ignore: Sequence[str], store: Store, sink: IO[bytes]
+    start: Tree,
+    source: Tree,
+    unpacked: Sequence[Layer],
+    ignore: Sequence[str],
+    heavy: Tree,
+    store: Store,
+    sink: IO[bytes],
 ) -> None:
     times = _times(unpacked)
     if any(path.partition("/")[0] == ".git" for path in times):
@@ -53,7 +66,7 @@ def _write(
     if tree.CARGO_TARGET in ignore:
         manifests = [path for path in start if path.rpartition("/")[2] == "Cargo.toml"]
         excluded += [tree.exact_glob(path.removesuffix("Cargo.toml") + "target/") for path in manifests]
-    write_repository(committed, store, {path: times[path] for path in times.keys() & committed}, excluded, sink)
+    write_repository(committed, store, {path: times[path] for path in times.keys() & committed}, excluded, sink, heavy)
 
 
 def _times(archives: Iterable[Layer]) -> dict[str, int]:

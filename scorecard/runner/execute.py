@@ -22,6 +22,7 @@ from scorecard.runner.readiness import Worker
 from scorecard.runner.request import Observer, RunRequest
 from scorecard.runner.schedule import Schedule, ScheduledRun
 from scorecard.runner.stopping import as_rivals
+from scorecard.suite.load import repositories_of
 from scorecard.util.text import count, money
 from scorecard.verify.proof import Proven
 
@@ -154,7 +155,7 @@ def _open_backend(request: RunRequest, archive: Archive, runs: Sequence[Run], ob
         [task for run in runs for task in run.tasks],
         archive.store,
         observer.say,
-        hidden_paths=private_paths(request.suite, archive),
+        hidden_paths=[*private_paths(request.suite, archive), *repositories_of(request.suite, runs)],
         local_will_do=all(run.baseline for run in runs) and not request.like,
         on_open=start_warming,
     )

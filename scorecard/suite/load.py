@@ -6,12 +6,13 @@ import glob
 import json
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from scorecard.errors import SuiteError
-from scorecard.records import Json
+from scorecard.records import Json, Run
 from scorecard.suite.document import Document, Place, read_text, shown
 from scorecard.suite.spec import Suite, TaskSpec
 from scorecard.suite.task_keys import Written, as_list, build_task, merge, path_from
@@ -101,6 +102,17 @@ def load_as_included(file: Path, suite: Path) -> tuple[TaskSpec, ...]:
     if problems := [problem for document in loader.documents for problem in document.problems]:
         raise SuiteError(*problems)
     return _with_private(tasks, {suite.resolve()})
+
+
+def repositories_of(suite: Suite | str | Path | None, runs: Sequence[Run]) -> list[Path]:
+    """List the repositories that some runs' tasks come from. Their later commits hold the fixes."""
+    if not any(task.commit for run in runs for task in run.tasks):
+        return []
+    try:
+        tasks = suite.tasks if isinstance(suite, Suite) else load_suite(suite).tasks
+    except SuiteError:
+        return []  # a run can be resumed without its suite
+    return sorted({task.repo for task in tasks if task.repo})
 
 
 def _with_private(tasks: list[TaskSpec], files: set[Path]) -> tuple[TaskSpec, ...]:

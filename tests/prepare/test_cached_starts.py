@@ -48,6 +48,7 @@ def test_commits_share_an_install_that_holds_none_of_their_code(bench, cache):
     start = bench.start(repo="repo", commit=earlier, verify="npm test")
     search = "grep -rl 'mended cod[e]' . ~"
     assert run(start, f"cat built.js && test -s node_modules/dep/index.js && ! {search}") == "the bug"
+    assert run(start, "git fsck --no-progress && git status --short") == ""
     assert len(bench.setups("npm install")) == 1
     assert cache_size() - before < 1_000_000 < before / 10
 
