@@ -14,7 +14,7 @@ from scorecard.util.text import count, duration, listed, money, printable
 _KEYS = (
     *("area", "files", "image", "setup", "verify", "guard", "regression_test", "hidden", "rubric", "solution", "right"),
     *("wrong", "read_only", "verify_in", "network", "env", "memory", "cpus", "timeout", "command_timeout"),
-    *("verify_timeout", "max_steps", "budget", "protect", "ignore"),
+    *("verify_timeout", "max_steps", "budget", "platform", "services", "protect", "ignore"),
 )
 
 
@@ -76,6 +76,8 @@ def _value(key: str, value: Any) -> str:
         return "yes" if value else "no"
     if not value:
         return "none"
+    if key == "services":
+        return ", ".join(f"{each['name']} ({each['image'] or 'a command'})" for each in value)
     if key in ("right", "wrong"):
         return count(len(value), "answer")
     if isinstance(value, dict):

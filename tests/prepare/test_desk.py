@@ -8,6 +8,9 @@ from support.provider import bash, steps
 from support.services import ask_redis
 from support.workspace import TOUCH
 
+from scorecard.files.store import FolderStore
+from scorecard.suite import load_suite, seal
+
 REDIS = {"cache": {"command": "redis-server", "ready": "redis-cli ping"}}
 
 
@@ -134,3 +137,13 @@ def test_a_service_that_cannot_work_is_refused_before_the_first_token(space, ser
     space.suite(TOUCH | {"services": services, "verify": "manual"})
     output = space("run", *space.provider.flags(), status=2).output
     assert [word for word in words if word not in output] == [] and not space.provider.requests
+
+
+def test_services_and_platform_show_in_a_dry_run_and_count_for_the_stimulus_alone(space):
+    variants = [{}, {"services": None}, {"services": REDIS}, {"platform": "linux/arm64"}]
+    space.suite(*(TOUCH | keys | {"id": f"t{number}"} for number, keys in enumerate(variants)))
+    shown = space("run", "--agent", "noop", "--dry-run", status=0).output
+    assert "cache (a command)" in shown and "linux/arm64" in shown
+    plain, empty, served, placed = (seal(spec, FolderStore(space.folder / "objects")) for spec in load_suite().tasks)
+    assert plain.stimulus == empty.stimulus and len({plain.stimulus, served.stimulus, placed.stimulus}) == 3
+    assert plain.grading == served.grading == placed.grading
