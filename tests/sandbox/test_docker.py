@@ -13,7 +13,7 @@ from support.engine import BUSYBOX_IMAGE, PYTHON_IMAGE, docker, need, use_engine
 from support.services import free_port
 
 from scorecard.errors import SandboxError, UsageError
-from scorecard.protocols import Layer, SandboxSpec
+from scorecard.protocols import SandboxSpec
 from scorecard.sandbox import BackendOptions, open_backend
 
 busybox = on("busybox")
@@ -86,8 +86,7 @@ def test_a_build_is_cached_until_a_file_that_it_copies_changes(place, build):
     lines = []
     first, context = build("COPY data /data", files={"data": b"one"}, progress=lines.append)
     assert "COPY data" in lines[-1]
-    unreadable = Layer(context.key, context.size, lambda: pytest.fail("it was built again"))
-    assert place.backend.build(unreadable, "in/Recipe", lines.append) == first
+    assert place.backend.build(context, "in/Recipe", pytest.fail) == first  # a build would report its steps
     with place.start(image=build("COPY data /data", files={"data": b"two"})[0]) as box:
         assert sh(box, "cat /data") == "two"
 

@@ -94,7 +94,8 @@ class Images:
     def _remedy(self, complaint: str) -> str:
         if "no matching manifest" in complaint:
             return "The image is not made for this platform. Name one that it has, as with `platform: linux/amd64`."
-        return f"Check the name, your network and `docker login`, or choose another image.{self.logins.caveat()}"
+        remedy = "Check the name, your network and `docker login`, or choose another with `image` or --image."
+        return remedy + self.logins.caveat()
 
     def holding(self, files: dict[str, bytes], platform: str | None) -> str:
         """The name of an image with only these files."""
