@@ -14,14 +14,15 @@ from pathlib import Path
 
 from scorecard.archive import files
 from scorecard.archive.reader import Archive
-from scorecard.archive.writer import create_run, save_run
+from scorecard.archive.writer import GIT_ATTRIBUTES, create_run, save_run
 from scorecard.errors import ArchiveError, UsageError
 from scorecard.files import tree
 from scorecard.records import Json, Run, Task
+from scorecard.sandbox.owner import remove_folder
 from scorecard.util import codec
 
 RUN_FILES = ("run.json", "notes.md")
-_ATTEMPT_FILES = (
+ATTEMPT_FILES = (
     *("result.json", "transcript.jsonl", "answer.md", "changes.json", "changes.patch"),
     *("verify.log", "services.log", "verdicts.jsonl"),
 )
@@ -32,7 +33,7 @@ Edit = Callable[[bytes], bytes]
 
 @contextmanager
 def filling(folder: Path) -> Iterator[Path]:
-    """A new or empty folder to write in. If the block fails, the folder is left as it was."""
+    """Give a new or empty folder to write in. If the block fails, the folder is left as it was."""
     existed = os.path.lexists(folder)
     if existed and (not folder.is_dir() or any(folder.iterdir())):
         what = "is not empty" if folder.is_dir() else "is not a folder"
@@ -42,7 +43,10 @@ def filling(folder: Path) -> Iterator[Path]:
         yield folder
     except BaseException:
         for child in folder.iterdir():
-            shutil.rmtree(child) if child.is_dir() and not child.is_symlink() else child.unlink()
+            if child.is_dir() and not child.is_symlink():
+                remove_folder(child)
+            else:
+                child.unlink()
         if not existed:
             folder.rmdir()
         raise
@@ -50,7 +54,7 @@ def filling(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def arriving(archive: Archive) -> Iterator[Archive]:
-    """A scratch archive. What it holds joins `archive` when the block ends well, and otherwise nothing does.
+    """Give a scratch archive. What it holds joins `archive` when the block ends well, and otherwise nothing does.
 
     One block at a time runs for an archive, so two imports at once see each other's runs.
     """
@@ -77,7 +81,7 @@ def _merge(source: Path, target: Path) -> None:
     for child in sorted(source.iterdir(), key=lambda child: (child.name != "objects", child.name == "run.json")):
         if child.is_dir() and (target / child.name).is_dir() and not (target / child.name).is_symlink():
             _merge(child, target / child.name)
-        else:
+        elif child.name != GIT_ATTRIBUTES or not os.path.lexists(target / child.name):
             os.replace(child, target / child.name)
 
 
@@ -92,15 +96,17 @@ def reserve_run(archive: Archive, scratch: Archive, run: Run) -> Run:
 
 
 def save_answer(archive: Archive, attempt_id: str, answer: str) -> None:
-    """For an imported attempt, which has an answer but no captured changes."""
+    """Store the answer of an imported attempt, which has no captured changes."""
     files.write_whole(archive.folder / attempt_id / "answer.md", answer.encode("utf-8", "backslashreplace"))
 
 
 def is_archive(folder: Path) -> bool:
+    """Whether a folder holds runs."""
     return bool(Archive(folder).run_ids())
 
 
 def is_run_folder(folder: Path) -> bool:
+    """Whether a folder is that of one run."""
     return (folder / "run.json").is_file()
 
 
@@ -113,7 +119,7 @@ def copy_run(source: Archive, target: Archive, run: Run, edit: Edit = lambda dat
     logs: dict[str, str] = {}
     try:
         for task in run.tasks:
-            needed |= _task_objects(source, task)
+            needed |= task_objects(source, task)
         if run.overlay:
             needed[run.overlay] = "the list of the overlay's files"
             laid = tree.load(run.overlay, source.store).items()
@@ -136,8 +142,7 @@ def copy_run(source: Archive, target: Archive, run: Run, edit: Edit = lambda dat
                 (target.folder / name).write_bytes(data if base in _EXACT else edit(data))
         for digest in needed:
             with source.store.open(digest) as content:
-                if target.store.put(content) != digest:
-                    raise ValueError(f"the object {digest[:12]} does not match its digest")
+                target.store.put(content)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise ArchiveError(f"{source.folder / run.id} is damaged ({error}). Get a fresh copy of it.") from error
     save_run(target, run)
@@ -149,9 +154,10 @@ def text_files(archive: Archive, run: Run) -> Iterator[str]:
     names = [f"{run.id}/{name}" for name in RUN_FILES]
     for task, rep in archive.begun(run):
         folder = f"{run.id}/{task}/rep{rep}"
-        has_tries = "tries" in files.folders(archive.folder / folder)
-        tries = [f"{folder}/tries/{k}" for k in files.folders(archive.folder / folder / "tries") if has_tries]
-        names += [f"{place}/{name}" for place in (folder, *tries) for name in _ATTEMPT_FILES]
+        places = [folder]
+        if "tries" in files.folders(archive.folder / folder):
+            places += [f"{folder}/tries/{k}" for k in files.folders(archive.folder / folder / "tries")]
+        names += [f"{place}/{name}" for place in places for name in ATTEMPT_FILES]
     for name in names:
         with suppress(FileNotFoundError):
             if not stat.S_ISREG(os.lstat(archive.folder / name).st_mode):
@@ -163,10 +169,11 @@ def _verdict_objects(archive: Archive, verdict: Json) -> dict[str, str]:
     if not verdict.get("task"):
         return {}
     task = codec.load(Task, json.loads(archive.store.read(verdict["task"])))
-    return {verdict["task"]: f"{task.id}: the task as reverified", **_task_objects(archive, task)}
+    return {verdict["task"]: f"{task.id}: the task as reverified", **task_objects(archive, task)}
 
 
-def _task_objects(archive: Archive, task: Task) -> dict[str, str]:
+def task_objects(archive: Archive, task: Task) -> dict[str, str]:
+    """Say what each object that a task needs is, by digest."""
     answers = [answer for answer in (task.solution, *task.right, *task.wrong) if answer]
     trees = {"source": task.source, "hidden files": task.hidden, "build": task.dockerfile and task.dockerfile.context}
     trees |= {answer.name: answer.ref for answer in answers if answer.kind == "folder"}

@@ -16,10 +16,12 @@ from scorecard.util.atomic import replacing
 
 
 def open_here(path: str | Path, mode: str = "rb", buffering: int = -1) -> IO[bytes]:
+    """Open a file, unless it is a link."""
     return open(path, mode, buffering, opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW, 0o666))
 
 
 def read(path: str | Path) -> bytes | None:
+    """Read a file whole, or give None if there is none."""
     try:
         with open_here(path, buffering=0) as file:
             return file.read()
@@ -28,7 +30,7 @@ def read(path: str | Path) -> bytes | None:
 
 
 def read_lines(path: str | Path) -> Iterator[Json]:
-    """The objects of a JSON Lines file, without any line that a crash tore."""
+    """Yield the objects of a JSON Lines file, without any line that a crash tore."""
     with suppress(FileNotFoundError), open_here(path) as file:
         for line in file:
             try:
@@ -40,6 +42,7 @@ def read_lines(path: str | Path) -> Iterator[Json]:
 
 
 def folders(path: str | Path) -> list[str]:
+    """List the names of the folders in a folder, which need not exist."""
     try:
         with os.scandir(path) as children:
             return [child.name for child in children if child.is_dir(follow_symlinks=False)]
@@ -49,6 +52,7 @@ def folders(path: str | Path) -> list[str]:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Turn a failure to write into an ArchiveError that names the path."""
     try:
         yield
     except OSError as error:
@@ -62,11 +66,12 @@ def write_whole(path: Path, data: bytes, *, sync: bool = False) -> None:
 
 
 def append_line(path: Path, line: str) -> None:
-    """Safe beside other writers, and after a torn line."""
+    """Add a line to a file. This is safe beside other writers, and after a torn line."""
     with writing(path), open_here(path, "a+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         size = os.fstat(file.fileno()).st_size
-        torn = size > 0 and os.pread(file.fileno(), 1, size - 1) != b"\n"
-        file.write(b"\n" * torn + line.encode() + b"\n")
+        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+            file.write(b"\n")
+        file.write(line.encode() + b"\n")
         file.flush()
         os.fsync(file.fileno())

@@ -28,7 +28,10 @@ _STAMP = re.compile(r"\d{8}-\d{6}")
 
 @dataclass(frozen=True)
 class Work:
-    """What an agent left: all that verification needs, so that it is never bought twice."""
+    """What an agent left: all that verification needs, so that it is never bought twice.
+
+    `doubt` tells of a fault of the machine while the agent worked. With one, work that fails is an error.
+    """
 
     changes: Changes
     answer: str
@@ -36,6 +39,7 @@ class Work:
     elapsed_s: float
     started: str
     traces: Traces | None = None
+    doubt: str | None = None
 
 
 class Archive:
@@ -51,7 +55,7 @@ class Archive:
     def locate(
         cls, suite: str | Path | None, results: str | Path | None, warn: Progress = lambda message: None
     ) -> Archive:
-        """The given folder, else `results` beside the suite, which need not exist."""
+        """Open the given folder, else `results` beside the suite, which need not exist."""
         if results:
             return cls(Path(results).expanduser(), warn)
         if suite is None or str(suite).startswith("builtin:"):
@@ -60,10 +64,11 @@ class Archive:
         return cls((path if path.is_dir() else path.parent) / "results", warn)
 
     def run_ids(self) -> list[str]:
+        """List the ids of the runs, in order."""
         return sorted(name for name in files.folders(self.folder) if (self.folder / name / "run.json").exists())
 
     def runs(self) -> list[Run]:
-        """Oldest first."""
+        """Read every run that is not damaged, oldest first."""
         return self._readable(self.run_ids())
 
     def _readable(self, run_ids: list[str]) -> list[Run]:
@@ -76,6 +81,7 @@ class Archive:
         return sorted(runs, key=lambda run: (run.created, run.id))
 
     def run(self, run_id: str, *, fresh: bool = False) -> Run:
+        """Read a run by its exact id. It is read once, unless `fresh` asks for it again."""
         if fresh or run_id not in self._runs:
             path = self.folder / run_id / "run.json"
             try:
@@ -92,7 +98,11 @@ class Archive:
         ids = self.run_ids()
         if not ids:
             raise UsageError(f"There are no runs in {self.folder}. Start one with `scorecard run`, or pass --results.")
-        name = (name or "latest").rstrip("/")
+        if name is None:
+            name = "latest"
+        name = name.rstrip("/")
+        if not name.strip():
+            raise UsageError("The run's name is empty. Is a shell variable unset? The newest run is named `latest`.")
         if name == "latest":
             newest = max((run_id[:15] for run_id in ids if _STAMP.match(run_id)), default="")
             recent = self._readable([each for each in ids if each.startswith(newest) or not _STAMP.match(each)])
@@ -130,6 +140,7 @@ class Archive:
                 yield task.id, rep
 
     def attempt(self, run: Run, task: str, rep: int) -> Attempt | None:
+        """Read one attempt with its current outcome, or give None if it is not finished."""
         attempt_id = f"{run.id}/{task}/rep{rep}"
         folder = f"{self.folder}/{attempt_id}"
         if (data := files.read(f"{folder}/result.json")) is None:
@@ -149,7 +160,7 @@ class Archive:
         return causes.with_cause(attempt, run)
 
     def find_attempt(self, name: str) -> Attempt:
-        """By RUN/TASK/repN or its folder's path; TASK/repN is in the latest run."""
+        """Find an attempt by RUN/TASK/repN or its folder's path; TASK/repN is in the latest run."""
         parts = name.replace("\\", "/").rstrip("/").split("/")
         if len(parts) < 2 or not (rep := re.fullmatch(r"(?:rep)?([0-9]{1,9})", parts[-1], re.IGNORECASE)):
             raise UsageError(f"`{name}` is not an attempt. Name one as RUN/TASK/repN, such as latest/fix-01/rep1.")
@@ -170,6 +181,7 @@ class Archive:
         return next(task for task in self.run(attempt.run).tasks if task.id == attempt.task)
 
     def transcript_path(self, attempt_id: str) -> Path:
+        """Give the place of an attempt's transcript."""
         return self.folder / attempt_id / "transcript.jsonl"
 
     def events(self, attempt_id: str) -> Iterator[Json]:
@@ -181,9 +193,11 @@ class Archive:
         return [read_event(line) for line in self.events(attempt_id)]
 
     def answer(self, attempt_id: str) -> str:
+        """Read the agent's last reply."""
         return self._text(attempt_id, "answer.md")
 
     def patch(self, attempt_id: str) -> str:
+        """Read the attempt's changes as a patch."""
         return self._text(attempt_id, "changes.patch")
 
     def verify_log(self, attempt: Attempt) -> str:
@@ -193,6 +207,7 @@ class Archive:
         return self._text(attempt.id, "verify.log")
 
     def notes(self, run: Run) -> str:
+        """Read what the user wrote about a run."""
         data = files.read(self.folder / run.id / "notes.md")
         return decode_saved(data).strip() if data else ""
 
@@ -204,7 +219,7 @@ class Archive:
         return (self.folder / attempt_id / "changes.json").exists()
 
     def work(self, attempt_id: str) -> Work | None:
-        """None when the agent's changes were never captured."""
+        """Read what the agent left, or give None if its changes were never captured."""
         path = self.folder / attempt_id / "changes.json"
         if (data := files.read(path)) is None:
             return None
@@ -215,7 +230,13 @@ class Archive:
             }
             traces = codec.load(Traces, record["traces"]) if record.get("traces") else None
             return Work(
-                changes, self.answer(attempt_id), record["stop"], record["elapsed_s"], record["started"], traces
+                changes=changes,
+                answer=self.answer(attempt_id),
+                stop=record["stop"],
+                elapsed_s=record["elapsed_s"],
+                started=record["started"],
+                traces=traces,
+                doubt=record.get("doubt"),
             )
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ArchiveError(f"{path} is damaged. Restore it from a copy, or delete it and resume.") from error
@@ -232,6 +253,8 @@ class Archive:
         for task, rep in self.begun(run):
             folder = f"{self.folder}/{run.id}/{task}/rep{rep}"
             places = [f"{folder}/tries/{name}" for name in files.folders(f"{folder}/tries")]
-            for place in places if os.path.exists(f"{folder}/result.json") else [*places, folder]:
+            if not os.path.exists(f"{folder}/result.json"):
+                places.append(folder)
+            for place in places:
                 spend += Totals(files.read_lines(f"{place}/transcript.jsonl")).spend
         return spend

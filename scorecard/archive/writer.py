@@ -6,7 +6,6 @@ import fcntl
 import itertools
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,13 +13,20 @@ from datetime import datetime
 
 from scorecard.archive import files
 from scorecard.archive.reader import Archive, Work
-from scorecard.errors import UsageError
+from scorecard.errors import ArchiveError, UsageError
 from scorecard.files import tree
 from scorecard.records import SCHEMA, Attempt, FailedJudgement, Grade, Json, Review, Run, Tree, Verification
+from scorecard.sandbox.owner import remove_folder
 from scorecard.util import codec
 
 _DERIVED = ("original_outcome", "verifications", "grades", "graded_by", "reviews", "flags")
-_VERDICT_FILES = ("result.json", "verify.log", "verdicts.jsonl", "tree")
+_VERDICT_FILES = ("result.json", "verify.log", "verdicts.jsonl", "traceback.txt", "tree")
+GIT_ATTRIBUTES = ".gitattributes"
+_KEEP_BYTES = b"""\
+# These files are checked against their digests or applied as patches, so git must not change their line endings.
+objects/** -text
+**/rep[0-9]*/changes.patch -text
+"""
 
 
 def create_run(archive: Archive, run: Run) -> Run:
@@ -41,6 +47,9 @@ def create_run(archive: Archive, run: Run) -> Run:
 
 
 def save_run(archive: Archive, run: Run) -> None:
+    """Write a run's settings, in place of those that it had."""
+    if not os.path.lexists(archive.folder / GIT_ATTRIBUTES):
+        files.write_whole(archive.folder / GIT_ATTRIBUTES, _KEEP_BYTES)
     files.write_whole(archive.folder / run.id / "run.json", _document(run), sync=True)
     archive.run(run.id, fresh=True)
 
@@ -83,12 +92,25 @@ class AttemptWriter:
             if any(path.is_symlink() for path in (self._folder.parent, self._folder, self._folder / "tries")):
                 raise UsageError(f"{self._folder} is behind a link, which an archive never holds. Remove the link.")
             self._folder.mkdir(parents=True, exist_ok=True)
-            self.work = archive.work(attempt_id) if reuse_work else None
+            self.work = self._usable_work() if reuse_work else None
             self._set_aside()
+
+    def _usable_work(self) -> Work | None:
+        try:
+            work = self._archive.work(self.id)
+            if work is None or (work.doubt and (self._folder / "result.json").exists()):
+                return None  # work that was in doubt has had its chance to pass
+            if all(map(self._archive.store.has, tree.objects_of(work.changes.values()))):
+                return work
+        except ArchiveError:
+            pass
+        self._archive.warn(f"The stored changes of {self.id} are damaged, so that attempt is made again.")
+        return None
 
     def _set_aside(self) -> None:
         names = [name for name in os.listdir(self._folder) if name != "tries"]
-        names = [name for name in names if self.work is None or name in _VERDICT_FILES]
+        if self.work:
+            names = [name for name in names if name in _VERDICT_FILES]
         tries = self._folder / "tries"
         moving = tries / "moving"  # a kill in here leaves this for the next try to finish
         if moving.is_symlink():
@@ -101,11 +123,13 @@ class AttemptWriter:
         moving.rename(tries / str(next(k for k in itertools.count(1) if not (tries / str(k)).exists())))
 
     def event(self, event: Json) -> None:
+        """Append an event to the transcript."""
         path = self._archive.transcript_path(self.id)
         with files.writing(path), files.open_here(path, "ab") as file:
             file.write(codec.dumps(event).encode() + b"\n")
 
     def save_work(self, work: Work, patch: bytes) -> None:
+        """Store what the agent left. `changes.json` comes last, since it says that the rest is there."""
         files.write_whole(self._folder / "answer.md", work.answer.encode("utf-8", "backslashreplace"))
         files.write_whole(self._folder / "changes.patch", patch)
         record = {
@@ -115,22 +139,34 @@ class AttemptWriter:
             "elapsed_s": work.elapsed_s,
             "files": {path: entry and tree.entry_to_json(entry) for path, entry in work.changes.items()},
             "traces": work.traces,
+            "doubt": work.doubt,
         }
         files.write_whole(self._folder / "changes.json", _document(record))
 
     def save_log(self, log: str) -> None:
+        """Store what the checks printed."""
         files.write_whole(self._folder / "verify.log", log.encode("utf-8", "backslashreplace"))
 
     def save_service_logs(self, text: str) -> None:
         """Keep what the services of the agent's sandbox printed. Those of a verification are in its log."""
         files.write_whole(self._folder / "services.log", text.encode("utf-8", "backslashreplace"))
 
-    def keep_tree(self, final: Tree) -> None:
-        with files.writing(self._folder / "tree"):
-            shutil.rmtree(self._folder / "tree", ignore_errors=True)
-            tree.write_folder(final, self._archive.store, self._folder / "tree")
+    def save_traceback(self, text: str) -> None:
+        """Store where an unexpected error arose."""
+        files.write_whole(self._folder / "traceback.txt", text.encode("utf-8", "backslashreplace"))
+
+    def keep_tree(self, final: Tree) -> str | None:
+        """Write the final tree out, or give a warning that says why it could not be."""
+        folder = self._folder / "tree"
+        try:
+            tree.write_folder(final, self._archive.store, folder)
+        except OSError as error:
+            remove_folder(folder)
+            return f"--keep could not write this attempt's tree: {error.strerror}. `scorecard open` still shows it."
+        return None
 
     def finish(self, attempt: Attempt) -> None:
+        """Store the attempt's record, which marks it as finished."""
         row = {key: value for key, value in codec.plain(attempt).items() if key not in _DERIVED}
         files.write_whole(self._folder / "result.json", _document(row), sync=True)
 

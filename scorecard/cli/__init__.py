@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import importlib
 import io
+import os
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from scorecard.version import __version__
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 # Each command's module, in the order of `--help`. The module defines `<name>_command`.
 _COMMANDS = {
@@ -59,8 +64,26 @@ def scorecard() -> None:
     """
 
 
+class _Progress(io.FileIO):
+    """Standard error, which drops what it cannot write. A full log or a closed terminal is no reason to lose a run."""
+
+    def write(self, data: ReadableBuffer) -> int:
+        try:
+            return super().write(data) or len(memoryview(data))
+        except OSError:
+            return len(memoryview(data))
+
+
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    """Run the command line, whatever state its standard streams are in."""
+    # A closed stream's number would go to the next file that is opened, and with it all that is printed.
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(spare, True)
+    os.close(spare)
+    sys.stdout = sys.stdout or os.fdopen(1, "w", encoding="utf-8", closefd=False)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.stderr is sys.__stderr__:
+        progress = io.BufferedWriter(_Progress(2, "w", closefd=False))
+        sys.stderr = io.TextIOWrapper(progress, sys.stdout.encoding, "backslashreplace", line_buffering=True)
     scorecard(prog_name="scorecard")

@@ -172,13 +172,14 @@ DOLLARS = _Dollars()
 
 
 def open_archive(suite: str | None, results: str | None) -> Archive:
+    """Open the archive that the options name. Its warnings go to stderr."""
     from scorecard.archive import Archive
 
     return Archive.locate(suite, results, say)
 
 
 def say(message: str) -> None:
-    """A line of progress or a warning, on stderr."""
+    """Print a line of progress or a warning on stderr."""
     from scorecard.util.text import printable
 
     with until_closed(sys.stderr):
@@ -186,7 +187,7 @@ def say(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    """Always UTF-8, whatever the locale."""
+    """Print a value as JSON, in UTF-8 whatever the locale."""
     from scorecard.util.codec import dumps
 
     with until_closed(sys.stdout):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _SUFFIXES = {".md": "markdown", ".markdown": "markdown", ".html": "html", ".htm": "html"}
 _SUFFIXES |= {".csv": "csv", ".xml": "junit", ".json": "json"}
+_TEXT_SUFFIXES = (".txt", ".text", ".log")
 
 
 def _output_options(function: F) -> F:
@@ -75,6 +76,7 @@ def report_command(
     least = None if fail_under is None else gates.read_rate(fail_under)
     format = _choose_format(format, output, as_json)
     archive = open_archive(suite, results)
+    _check_output(output, archive, suite)
     result = RunResult.read(archive, archive.find_run(run))
     _write(_json(results_json([result])) if format == "json" else _render(archive, [result], format, output), output)
     return 0 if least is None else _gate([gates.fails_under(result, least)], [result])
@@ -105,6 +107,7 @@ def compare_command(
 
     format = _choose_format(format, output, as_json)
     archive = open_archive(suite, results)
+    _check_output(output, archive, suite)
     found = [RunResult.read(archive, run) for run in _runs_to_compare(archive, runs, last)]
     _write(_json(compare(found).to_json()) if format == "json" else _render(archive, found, format, output), output)
     return _gate(gates.worse_than_first(compare(found)), found) if fail_if_worse else 0
@@ -153,7 +156,20 @@ def _choose_format(format: str | None, output: str | None, as_json: bool) -> str
     if on_the_line and format not in (None, "json"):
         raise UsageError(f"--json and --format {format} ask for different things. Give one of them.")
     by_suffix = None if on_the_line else _SUFFIXES.get(Path(output or "").suffix.lower())
-    return format or by_suffix or ("json" if as_json else "text")
+    if chosen := format or by_suffix:
+        return chosen
+    if as_json:
+        return "json"
+    if (suffix := Path(output or "").suffix) and suffix.lower() not in _TEXT_SUFFIXES:
+        say(f"Warning: no format goes with {suffix}, so {output} is plain text. For a page, name a .html file.")
+    return "text"
+
+
+def _check_output(output: str | None, archive: Archive, suite: str | None) -> None:
+    if output not in (None, "-"):
+        from scorecard.cli.output_file import refuse_overwriting
+
+        refuse_overwriting(Path(output).expanduser(), archive, suite, (*_SUFFIXES, *_TEXT_SUFFIXES))
 
 
 def _json(value: object) -> bytes:
@@ -176,12 +192,10 @@ def _write(report: str | bytes, output: str | None) -> None:
     elif output is None or output == "-":
         click.echo(report, nl=False)
     else:
+        from scorecard.cli.output_file import write_output
+
         path = Path(output).expanduser()
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(report)
-        except OSError as error:
-            raise UsageError(f"Cannot write {path}: {error.strerror}. Give --output another file.") from error
+        write_output(path, report)
         say(f"Wrote {path}")
 
 

@@ -6,6 +6,7 @@ import hashlib
 import io
 import os
 import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
@@ -17,8 +18,11 @@ _DIGEST = re.compile("[0-9a-f]{64}")
 
 
 def sha256(data: bytes | IO[bytes]) -> str:
+    """Give the digest of some bytes, or of the rest of a stream."""
+    if isinstance(data, bytes):
+        return hashlib.sha256(data).hexdigest()
     digest = hashlib.sha256()
-    for chunk in [data] if isinstance(data, bytes) else chunks(data):
+    for chunk in chunks(data):
         digest.update(chunk)
     return digest.hexdigest()
 
@@ -28,13 +32,17 @@ class _Changed(Exception):
 
 
 class FolderStore:
-    """Objects as `ab/cdef...` under a folder, which is made on the first write."""
+    """Objects as `ab/cdef...` under a folder, which is made on the first write.
+
+    No object is trusted until it has been checked against its digest, which is done once unless its file changes.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._checked: dict[str, tuple[int, ...]] = {}  # by digest, the version of the file that matched
 
     def put(self, data: bytes | IO[bytes]) -> str:
-        """A stream must be seekable: most are here already, and are only read."""
+        """Store some bytes or a seekable stream, and give the digest. A damaged copy is replaced."""
         stream = io.BytesIO(data) if isinstance(data, bytes) else data
         digest = sha256(stream)
         if self.has(digest):
@@ -60,11 +68,21 @@ class FolderStore:
         return digest
 
     def has(self, digest: str) -> bool:
-        return os.path.exists(self.path(digest))
+        """Whether the object is there, and undamaged."""
+        try:
+            self.open(digest).close()
+        except ArchiveError:
+            return False
+        return True
 
     def open(self, digest: str) -> IO[bytes]:
+        """Open an object, or raise an ArchiveError if it is missing or damaged."""
         try:
-            return open(self.path(digest), "rb", opener=lambda path, flags: os.open(path, flags | os.O_NOFOLLOW))
+            with ExitStack() as stack:
+                file = stack.enter_context(open(self.path(digest), "rb", opener=_open_no_link))
+                self._check(digest, file)
+                stack.pop_all()
+                return file
         except OSError as error:
             raise ArchiveError(
                 f"Cannot read the object {digest[:12]} in {self.folder}: {error.strerror}. "
@@ -72,16 +90,32 @@ class FolderStore:
             ) from error
 
     def read(self, digest: str) -> bytes:
+        """Read an object whole."""
         with self.open(digest) as file:
-            data = file.read()
-        if sha256(data) != digest:
-            raise ArchiveError(f"The object {self.path(digest)} is damaged. Restore it, or delete it and run again.")
-        return data
+            return file.read()
 
     def path(self, digest: str) -> str:
+        """Give the place of an object, whether or not it is there."""
         if not _DIGEST.fullmatch(digest):
             raise ArchiveError(f"{digest!r:.80} is not a digest. The archive is damaged or was edited.")
         return f"{self.folder}/{digest[:2]}/{digest[2:]}"
+
+    def _check(self, digest: str, file: IO[bytes]) -> None:
+        status = os.fstat(file.fileno())
+        version = (status.st_ino, status.st_size, status.st_ctime_ns)
+        if self._checked.get(digest) == version:
+            return
+        if sha256(file) != digest:
+            raise ArchiveError(
+                f"The object {self.path(digest)} is damaged: it does not match its digest. "
+                "Restore it from a copy. A new run of the same tasks also stores their own files again."
+            )
+        self._checked[digest] = version
+        file.seek(0)
+
+
+def _open_no_link(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW)
 
 
 class HashingStore:
@@ -100,7 +134,9 @@ class HashingStore:
         return digest
 
     def open(self, digest: str) -> IO[bytes]:
-        return io.BytesIO(self._kept[digest]) if digest in self._kept else open(self._files[digest], "rb")
+        if digest in self._kept:
+            return io.BytesIO(self._kept[digest])
+        return open(self._files[digest], "rb")
 
     def read(self, digest: str) -> bytes:
         with self.open(digest) as file:

@@ -40,6 +40,7 @@ def exact_glob(path: str) -> str:
 
 
 def ignorer(ignore: Sequence[str], exists: Callable[[str], bool]) -> Matcher:
+    """Make a matcher for a task's `ignore`. `exists` says whether a path is in the tree."""
     matches = matcher(tuple(ignore))
     if CARGO_TARGET not in ignore:
         return matches
@@ -60,7 +61,8 @@ def scan(folder: Path, store: Store, ignore: Sequence[str] = ()) -> dict[str, En
             tree[path] = Entry("link", 0o777, target=os.readlink(folder / path))
         elif stat.S_ISREG(status.st_mode):
             with open(folder / path, "rb") as file:
-                tree[path] = Entry("file", 0o755 if status.st_mode & 0o100 else 0o644, status.st_size, store.put(file))
+                mode = 0o755 if status.st_mode & stat.S_IXUSR else 0o644
+                tree[path] = Entry("file", mode, status.st_size, store.put(file))
     return tidy(tree)
 
 
@@ -86,10 +88,12 @@ def _walk(folder: Path, ignored: Matcher) -> Iterator[tuple[str, os.stat_result]
 
 
 def file_entry(data: bytes, store: Store, mode: int = 0o644) -> Entry:
+    """Store some bytes, and give the entry of a file that holds them."""
     return Entry("file", mode, len(data), store.put(data))
 
 
 def parents(path: str) -> Iterator[str]:
+    """Yield the folders that hold a path, innermost first."""
     while "/" in path:
         path = path.rpartition("/")[0]
         yield path
@@ -102,17 +106,18 @@ def folders_of(paths: Iterable[str]) -> set[str]:
 
 
 def tidy(tree: Tree) -> dict[str, Entry]:
-    """Sorted, and listing a folder only when it is empty."""
+    """Sort a tree, and list a folder in it only when that is empty."""
     filled = folders_of(tree)
     return {path: tree[path] for path in sorted(tree) if path not in filled}
 
 
 def is_safe(path: str) -> bool:
+    """Whether a path stays inside its tree."""
     return "\0" not in path and all(part not in ("", ".", "..") for part in path.split("/"))
 
 
 def digest(tree: Tree) -> str:
-    """Covers paths, bytes, links and executable bits, which is what a git clone keeps."""
+    """Hash a tree's paths, bytes, links and executable bits, which is what a git clone keeps."""
     rows = [
         [path, entry.kind, entry.digest or entry.target, entry.kind == "file" and bool(entry.mode & 0o100)]
         for path, entry in sorted(tree.items())
@@ -122,24 +127,33 @@ def digest(tree: Tree) -> str:
 
 
 def entry_to_json(entry: Entry) -> Json:
+    """Give an entry as the archive writes it."""
     fields = {"kind": entry.kind, "mode": f"{entry.mode:o}", "size": entry.size}
-    return fields | ({"digest": entry.digest} if entry.digest else {"target": entry.target} if entry.target else {})
+    if entry.digest:
+        fields["digest"] = entry.digest
+    elif entry.target:
+        fields["target"] = entry.target
+    return fields
 
 
 def entry_from_json(path: str, data: Json) -> Entry:
+    """Read an entry that the archive holds for a path."""
     if not is_safe(path):
         raise ArchiveError(f"The archive names a path outside its tree: {path!r}. It is damaged or was edited.")
     return Entry(data["kind"], int(data["mode"], 8) & 0o777, data["size"], data.get("digest"), data.get("target"))
 
 
 def save(tree: Tree, store: Store) -> str:
+    """Store the list of a tree's entries, and give its digest."""
     files = {path: entry_to_json(entry) for path, entry in sorted(tree.items())}
     return store.put(json.dumps({"schema": SCHEMA, "files": files}, separators=(",", ":")).encode())
 
 
 def load(ref: str | None, store: Store) -> dict[str, Entry]:
-    """A stored tree, or an empty one for None."""
-    files = json.loads(store.read(ref))["files"] if ref else {}
+    """Read a stored tree. None stands for an empty one."""
+    if not ref:
+        return {}
+    files = json.loads(store.read(ref))["files"]
     return {path: entry_from_json(path, data) for path, data in files.items()}
 
 
@@ -165,21 +179,20 @@ def apply(tree: Tree, changes: Changes) -> dict[str, Entry]:
 def write_folder(tree: Tree, store: Store, folder: Path) -> None:
     """Write a tree into a new or empty folder. Nothing is written through a link."""
     folder.mkdir(parents=True, exist_ok=True)
+    # One at a time and outermost first, since Python makes missing parents by recursion, which a deep tree exhausts.
+    for path in sorted({*folders_of(tree), *(path for path, entry in tree.items() if entry.kind == "dir")}):
+        (folder / path).mkdir(exist_ok=True)
     # Links come last, since on a disk that ignores case `a/x` could otherwise pass through a link `A`.
     for path, entry in sorted(tidy(tree).items(), key=lambda item: item[1].kind == "link"):
         target = folder / path
-        if any((folder / parent).is_symlink() for parent in parents(path)):
-            continue
-        target.parent.mkdir(parents=True, exist_ok=True)
         if entry.kind == "link":
             target.symlink_to(entry.target or "")
         elif entry.digest:
             with store.open(entry.digest) as content, open(target, "xb") as file:
                 shutil.copyfileobj(content, file)
             target.chmod(entry.mode)
-        else:
-            target.mkdir(exist_ok=True)
 
 
 def objects_of(entries: Iterable[Entry | None]) -> set[str]:
+    """Collect the digests of the files among some entries."""
     return {entry.digest for entry in entries if entry and entry.digest}

@@ -13,6 +13,7 @@ from scorecard.protocols import Progress, Store
 from scorecard.records import Run, Task, Tree
 from scorecard.suite import defaults, find_secrets
 from scorecard.suite.document import shown
+from scorecard.suite.live_keys import guarded
 from scorecard.util.text import listed
 
 
@@ -24,8 +25,9 @@ def store_overlay(folder: Path, store: Store, private: Sequence[Path] = ()) -> s
                 f"The overlay {shown(folder)} holds the suite or its results, so the agent could read the answers. "
                 "Put the overlay's files in a folder of their own."
             )
+    guard = guarded(store)
     try:
-        files = tree.scan(folder, store, defaults.IGNORE)
+        files = tree.scan(folder, guard, defaults.IGNORE)
     except OSError as error:
         raise UsageError(f"Cannot read {error.filename} in the overlay: {error.strerror}.") from error
     except TooLarge:
@@ -38,7 +40,9 @@ def store_overlay(folder: Path, store: Store, private: Sequence[Path] = ()) -> s
                 f"{shown(folder / name)} is a link that leaves the overlay, so a sandbox would not have its content. "
                 "Put a copy of the file there."
             )
-    return tree.save(files, store)
+    ref = tree.save(files, guard)
+    guard.refuse(f"the overlay {shown(folder)}", ref, files, "Take the key out.")
+    return ref
 
 
 def check_overlay(run: Run, store: Store, progress: Progress) -> None:

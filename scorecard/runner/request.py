@@ -15,6 +15,8 @@ from scorecard.protocols import Progress
 from scorecard.records import Attempt, Json, Run
 from scorecard.suite import Suite
 
+MAX_REPEAT = 10_000  # as in a suite
+
 
 @dataclass(frozen=True, kw_only=True)
 class RunRequest:
@@ -52,8 +54,11 @@ class RunRequest:
         ):
             if number is not None and not 0 < number < math.inf:
                 raise UsageError(f"{flag} needs a number above 0, not {number}.")
-        if self.lineup == "":
-            raise UsageError("--lineup is empty. Is a shell variable unset?")
+        if self.repeat and self.repeat > MAX_REPEAT:
+            raise UsageError(f"--repeat can be at most {MAX_REPEAT:,}, not {self.repeat:,}.")
+        for flag, names in (("--lineup", [self.lineup]), ("--like", [self.like]), ("--resume", self.resume)):
+            if any(isinstance(name, str) and not name.strip() for name in names):
+                raise UsageError(f"{flag} is empty. Is a shell variable unset?")
         if self.resume and self.like:
             raise UsageError("--resume goes on with a run and --like starts a new one. Give one of them.")
 

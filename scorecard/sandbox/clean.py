@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from scorecard.errors import ScorecardError, UsageError
 from scorecard.sandbox import BackendOptions, open_backend
 from scorecard.sandbox.owner import owned_folders, remove_folder, remove_orphaned_folders
-from scorecard.util.caches import cache_folder
+from scorecard.util.caches import FOLDERS, cache_folder, cache_size, our_paths
 
 
 @dataclass
 class Cleaned:
+    """What `clean` removed, and what it had to leave."""
+
     sandboxes: int = 0
     images_and_volumes: int = 0
     cache_bytes: int = 0
@@ -24,7 +25,7 @@ class Cleaned:
 
 
 def clean(backends: Sequence[str], *, must_reach: bool) -> Cleaned:
-    """Remove the sandboxes of dead runs and, unless a run is live, every cache."""
+    """Remove the sandboxes of dead runs and, unless a run is live, all that scorecard cached."""
     cache = cache_folder().resolve()
     if any(place.resolve().is_relative_to(cache) for place in (Path.home(), Path.cwd())):
         raise UsageError(f"The cache, {cache}, holds your home or current folder. Give SCORECARD_CACHE one of its own.")
@@ -40,12 +41,21 @@ def clean(backends: Sequence[str], *, must_reach: bool) -> Cleaned:
             if must_reach:
                 raise
             done.unreachable[name] = str(error)
-    if cache.is_dir() and not done.live_runs:
-        done.cache_bytes = _size(cache)
-        remove_folder(cache)
-        done.cache_bytes -= _size(cache)
+    if not done.live_runs:
+        before = cache_size()
+        _empty_cache()
+        done.cache_bytes = before - cache_size()
     return done
 
 
-def _size(folder: Path) -> int:
-    return sum(os.lstat(os.path.join(parent, name)).st_size for parent, _, names in os.walk(folder) for name in names)
+def _empty_cache() -> None:
+    """Remove what bears our names, and then the folders that are left empty."""
+    for name in FOLDERS:
+        for path in our_paths(name):
+            if path.is_symlink() or not path.is_dir():
+                path.unlink(missing_ok=True)
+            elif name == "unpacked":
+                remove_folder(path)
+    for name in (*FOLDERS, ""):
+        with suppress(OSError):
+            cache_folder(name).rmdir()

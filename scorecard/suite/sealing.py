@@ -16,6 +16,7 @@ from scorecard.records import Answer, Build, Entry, Json, Task
 from scorecard.suite import defaults
 from scorecard.suite.document import read_text, shown
 from scorecard.suite.history import read_commit
+from scorecard.suite.live_keys import KeyGuard, guarded, refuse_keys_in
 from scorecard.suite.protection import default_protect, exempted_by_solution
 from scorecard.suite.services import data_files, read_services
 from scorecard.suite.spec import AnswerSpec, TaskSpec
@@ -33,6 +34,7 @@ _KEYS = {
 
 def seal(spec: TaskSpec, store: Store) -> Task:
     """Make a task from its spec, with its defaults, its stored folders and its digests."""
+    store = guarded(store)
     ignore = defaults.ignore_with(spec.settings.get("ignore", ()))
     overlay_ignore = [glob for glob in ignore if glob in defaults.IGNORE and not glob.startswith(".env")]
     services = read_services(spec.settings.get("services", {}))
@@ -58,6 +60,7 @@ def seal(spec: TaskSpec, store: Store) -> Task:
             "right": tuple(_answer(each, overlay_ignore, store) for each in spec.right),
             "wrong": tuple(_answer(each, overlay_ignore, store) for each in spec.wrong),
         }
+        _refuse_keys(spec, stored, store)
     except OSError as error:
         raise SuiteError(f"{spec.origin}: task `{spec.id}`: cannot read {error.filename}: {error.strerror}.") from error
     except (TooLarge, SuiteError, UsageError) as error:
@@ -73,6 +76,23 @@ def seal(spec: TaskSpec, store: Store) -> Task:
         grading=RECIPE + _hash(parts["grading"]),
         exemptions=RECIPE + _hash(exempted_by_solution(task, store)),
     )
+
+
+def _refuse_keys(spec: TaskSpec, stored: Json, guard: KeyGuard) -> None:
+    refuse_keys_in({f"`{key}`": value for key, value in (*spec.settings.items(), ("rubric", spec.rubric))})
+    if not guard.has_withheld:
+        return
+    source = stored["source"]
+    guard.refuse("the source", source, tree.load(source, guard), "Take the key out, or list the file in `ignore`.")
+    folders = {"the hidden files": stored["hidden"], "the build": stored["dockerfile"] and stored["dockerfile"].context}
+    for answer in filter(None, (stored["solution"], *stored["right"], *stored["wrong"])):
+        if answer.kind == "folder":
+            folders[answer.name] = answer.ref
+        else:
+            guard.refuse(answer.name, answer.ref, {}, "Take the key out.")
+    for name, ref in folders.items():
+        if ref:
+            guard.refuse(name, ref, tree.load(ref, guard), "Take the key out.")
 
 
 def trees_of(task: Task, store: Store) -> dict[str, dict[str, Entry]]:
@@ -106,17 +126,17 @@ def _inline_file(text: str, store: Store) -> Entry:
     return tree.file_entry(text.encode(), store, 0o755 if text.startswith("#!") else 0o644)
 
 
-def _scan(folder: Path, ignore: Sequence[str], spec: TaskSpec, store: Store) -> dict[str, Entry]:
+def _scan(folder: Path, ignore: Sequence[str], spec: TaskSpec, store: KeyGuard) -> dict[str, Entry]:
     """A folder without the suite's own files, should it hold them."""
     folder, private = folder.resolve(), set(spec.private)
-    if isinstance(store, FolderStore):
-        objects = store.folder.resolve()
+    if isinstance(store.store, FolderStore):
+        objects = store.store.folder.resolve()
         private |= {objects, objects.parent} if objects.name == "objects" else {objects}
     inside = [path.relative_to(folder).as_posix() for path in private if folder in path.parents]
     return tree.scan(folder, store, [*ignore, *map(tree.exact_glob, sorted(inside))])
 
 
-def _build(dockerfile: Path, spec: TaskSpec, store: Store) -> Build:
+def _build(dockerfile: Path, spec: TaskSpec, store: KeyGuard) -> Build:
     """A Dockerfile that copies nothing has no other context, so its neighbours can change without drift."""
     context: dict[str, Entry] = {}
     if re.search(r"^[ \t]*(ONBUILD\s+)?(COPY|ADD)\s|--mount", read_text(dockerfile), re.IGNORECASE | re.MULTILINE):

@@ -22,8 +22,17 @@ from typing import IO
 
 from scorecard.errors import UsageError
 
-# All that scorecard makes in the cache lies in these. Nothing else there is ours to remove.
-FOLDERS = ("starts", "unpacked", "agents", "proofs", "locks", "in-use")
+# What scorecard names the things that it makes in each folder of the cache. Nothing else there is ours to remove.
+_OUR_NAMES = {
+    "starts": r"[0-9a-f]{64}\.(([\w-]+\.)?tar|json|lock|part)",
+    "unpacked": r"[0-9a-f]{32}(\.json|\.partial)?",
+    "agents": r"[0-9a-f]{32}\.(tar|json|lock|part)",
+    "proofs": r"[0-9a-f]{64}\.json",
+    "locks": r"[0-9a-f]{32}|ports",
+    "in-use": r"[0-9a-f]{32}|\.lock",
+}
+_HALF_WRITTEN = r"\.[0-9a-f]{32}\.part"
+FOLDERS = tuple(_OUR_NAMES)
 _LARGE_FOLDERS = ("starts", "unpacked", "agents")
 DEFAULT_LIMIT = "20g"
 _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOTDIR, errno.EEXIST)
@@ -114,6 +123,12 @@ def trim_cache() -> None:
                     remove_cached(path)
 
 
+def our_paths(name: str) -> list[Path]:
+    """List what scorecard made in one of the cache's `FOLDERS`, which the user may share with files of their own."""
+    ours = re.compile(f"{_OUR_NAMES[name]}|{_HALF_WRITTEN}")
+    return [path for path in cache_folder(name).glob("*") if ours.fullmatch(path.name)]
+
+
 def remove_cached(path: Path) -> None:
     """Remove a file or a folder of the cache, if it is there."""
     if path.is_dir() and not path.is_symlink():
@@ -133,7 +148,9 @@ def _alone() -> Iterator[None]:
 
 def _in_use() -> set[str]:
     names = set()
-    for path in cache_folder("in-use").glob("[0-9a-f]*"):
+    for path in our_paths("in-use"):
+        if path.name.startswith("."):
+            continue
         with open(path, encoding="utf-8", errors="replace") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -151,8 +168,8 @@ def _name_of(path: Path) -> str:
 def _entries(folders: tuple[str, ...]) -> dict[str, _CacheEntry]:
     entries: dict[str, _CacheEntry] = {}
     for folder in folders:
-        for path in cache_folder(folder).glob("*"):
-            if re.match(r"[0-9a-f]{32}", path.name):
+        for path in our_paths(folder):
+            if not path.name.startswith("."):
                 with suppress(OSError):  # another process may have removed it
                     entry = entries.setdefault(_name_of(path), _CacheEntry())
                     entry.paths.append(path)

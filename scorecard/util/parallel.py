@@ -12,24 +12,32 @@ R = TypeVar("R")
 
 
 def in_parallel(function: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[R]:
-    """Results as they come. Items are taken in order, one at a time; none is taken after an error or an interrupt."""
-    pending, taking, stop = iter(items), threading.Lock(), threading.Event()
+    """Call a function on each item in up to `jobs` threads, and yield the results as they come.
+
+    Items are taken in order, one at a time, and none is taken after an error or an interrupt. The first error is
+    raised. Python turns a StopIteration into a RuntimeError on the way, as in any generator.
+    """
+    pending = iter(items)
+    taking = threading.Lock()
+    stop = threading.Event()
     results: queue.SimpleQueue[tuple[R] | BaseException | None] = queue.SimpleQueue()
 
     def work() -> None:
         try:
             while not stop.is_set():
                 with taking:
-                    item = next(pending)
+                    try:
+                        item = next(pending)
+                    except StopIteration:
+                        break
                 results.put((function(item),))
-        except StopIteration:
-            pass
         except BaseException as error:
             stop.set()
             results.put(error)
         results.put(None)
 
-    jobs = min(jobs, len(items)) if isinstance(items, Sized) else jobs
+    if isinstance(items, Sized):
+        jobs = min(jobs, len(items))
     for _ in range(jobs):
         threading.Thread(target=work, daemon=True).start()
     try:

@@ -9,12 +9,14 @@ import pytest
 from sandbox_kit import on
 from support.engine import use_engine
 
+LAYER = f"cache/starts/{'a' * 64}.tree.tar"
+
 
 @pytest.fixture
 def env(tmp_path):
     (tmp_path / "tmp").mkdir()
     (tmp_path / "cache/starts").mkdir(parents=True)
-    (tmp_path / "cache/starts/layer.tar").write_bytes(bytes(1000))
+    (tmp_path / LAYER).write_bytes(bytes(1000))
     kept = {name: value for name, value in os.environ.items() if not name.startswith("SCORECARD_")}
     own = {"TMPDIR": f"{tmp_path}/tmp", "SCORECARD_CACHE": f"{tmp_path}/cache", "KUBECONFIG": f"{tmp_path}/none"}
     return kept | own | {"DOCKER_HOST": f"unix://{tmp_path}/none.sock"}
@@ -68,4 +70,4 @@ def test_clean_refuses_a_cache_that_holds_the_home_folder_and_a_named_engine_tha
     done = scorecard(env | {"HOME": f"{tmp_path}/cache/starts"}, "clean")
     assert (done.returncode, "SCORECARD_CACHE" in done.stderr) == (2, True)
     assert scorecard(env, "clean", "--backend", "docker").returncode == 2
-    assert (tmp_path / "cache/starts/layer.tar").exists()
+    assert (tmp_path / LAYER).exists()

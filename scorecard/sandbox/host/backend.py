@@ -24,7 +24,6 @@ from scorecard.sandbox.host.programs import Toolchains, find_toolchains
 from scorecard.sandbox.host.unpacking import Unpacker
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import remove_folder, remove_orphaned_folders
-from scorecard.util.caches import cache_folder
 
 _INHERITED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 
@@ -55,9 +54,8 @@ class HostBackend(BaseBackend):
         return remove_orphaned_folders()
 
     def remove_caches(self) -> int:
-        layers = list(cache_folder("unpacked").glob("*/"))
-        remove_folder(cache_folder("unpacked"))
-        return len(layers)
+        """Remove nothing: what these backends keep lies in the cache folder, which `clean` empties itself."""
+        return 0
 
     def close(self) -> None:
         super().close()
