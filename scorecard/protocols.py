@@ -69,7 +69,7 @@ class Output:
     out_of_memory: bool = False
 
     def text(self, limit: int = KEPT_OUTPUT) -> str:
-        """At most `limit` bytes of it, saying how many are left out."""
+        """Give at most `limit` bytes of it as text, saying how many are left out."""
         kept = self.head + self.tail
         if not self.omitted and len(kept) <= limit:
             return kept.decode("utf-8", "backslashreplace")
@@ -91,7 +91,10 @@ class Stream(Protocol):
 
 
 class Sandbox(Protocol):
-    """One thread at a time uses a sandbox, but for `close` and its streams. Failures are SandboxError."""
+    """A place where commands run.
+
+    One thread at a time uses a sandbox, but for `close` and its streams. Failures are SandboxError.
+    """
 
     workdir: str
     home: str
@@ -162,7 +165,10 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Reply:
-    """`message` goes back to the provider unchanged. `finish` is `stop`, `length`, `refusal` or `malformed`."""
+    """A model's answer to one request.
+
+    `message` goes back to the provider unchanged. `finish` is `stop`, `length`, `refusal` or `malformed`.
+    """
 
     text: str
     calls: tuple[ToolCall, ...]

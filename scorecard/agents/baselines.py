@@ -40,6 +40,7 @@ class Baseline:
         self._start, self._answer = start, answer
 
     def work(self, job: Job) -> Finish:
+        """Apply the task's answer in the sandbox, or do nothing."""
         start, answer = self._start, self._answer
         job.meter.record("note", text=f"A baseline, with no model: it applies {answer.name if answer else 'nothing'}.")
         if answer and answer.kind == "script":

@@ -27,7 +27,7 @@ def preset_names() -> list[str]:
 
 
 def load_definition(name: str) -> Json:
-    """`name` is a preset, FILE.yml or module:Class."""
+    """Read an agent's definition, from a preset's name, FILE.yml or module:Class."""
     if name in preset_names():
         path = _HERE / "presets" / f"{name}.yml"
         return _complete(_read_our_own(path), path)
@@ -43,6 +43,7 @@ def load_definition(name: str) -> Json:
 
 
 def build_agent(definition: Json, settings: ModelSettings, prices: Prices) -> Agent:
+    """Make the agent that a definition describes."""
     if "command" in definition:
         from scorecard.agents.command.agent import CommandAgent
 

@@ -19,7 +19,10 @@ from scorecard.util.text import nearest
 
 
 def describe_class(reference: str) -> Json:
-    """Its definition. The code cannot be archived with all that it imports, so a digest of its file stands for it."""
+    """Make the definition of a user's class.
+
+    Its code cannot be archived with all that it imports, so a digest of its file stands for it.
+    """
     module, _, name = reference.rpartition(":")
     folder = Path.cwd()
     if module.endswith(".py"):
@@ -43,6 +46,7 @@ class PythonAgent:
             raise UsageError(f"{definition['class']} must be callable with no arguments, but: {error!r}") from error
 
     def work(self, job: Job) -> Finish:
+        """Give the job to a new instance of the user's class, and record what it sends to the model."""
         model, name = _RecordingModel(job.model, self._params), self._kind.__name__
         try:
             # An instance for each attempt, so that state kept on `self` cannot pass between attempts.

@@ -63,6 +63,7 @@ class Toolbox:
         return result
 
     def bash(self, command: str) -> Result:
+        """Run a command, and give the model its output and status."""
         output = self._job.sandbox.exec(command, timeout=self._timeout)
         result = Result.of(output)
         text = "\n".join(filter(None, (result.text.removesuffix("\n"), self._ending(output))))
@@ -71,6 +72,7 @@ class Toolbox:
         return replace(result, text=text, exit_code=output.exit_code)
 
     def read(self, path: str, offset: int = 1, limit: int = 2000) -> Result:
+        """Show a file's lines with their numbers."""
         if limit < 1 or offset < 0:
             raise BadCall("`offset` and `limit` must be 1 or more.")
         first = max(offset, 1)
@@ -88,6 +90,7 @@ class Toolbox:
         return Result(f"Wrote {count(len(content.encode()), 'byte')} to {path}.")
 
     def edit(self, path: str, old: str, new: str, all: bool = False) -> Result:
+        """Replace a text in a file, where it occurs once or `all` is set."""
         if not old:
             raise BadCall("`old` is empty. Give the text to replace.")
         content = self._load(path)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def read_rate(rate: str | float) -> float:
-    """`0.8` or `80%`, as a share of one."""
+    """Read a rate such as `0.8` or `80%`, as a share of one."""
     from decimal import Decimal
 
     text = str(rate).strip()

@@ -23,7 +23,10 @@ _ENVIRONMENT = ("backend", "image", "image_id", "toolchain", "setup", "memory", 
 
 @dataclass(frozen=True)
 class LeftOut:
-    """`reason` is `missing`, `stimulus`, `grading`, `undecided`, or `partly` when only some attempts are left out."""
+    """A task that a comparison leaves out.
+
+    `reason` is `missing`, `stimulus`, `grading`, `undecided`, or `partly` when only some attempts are left out.
+    """
 
     task: str
     reason: str

@@ -47,7 +47,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Pattern:
-    """`attempts` are the ids of the attempts to open."""
+    """A shape in a run's grid that is worth a look. `attempts` are the ids of the attempts to open."""
 
     name: str
     evidence: str

@@ -66,7 +66,7 @@ def write_whole(path: Path, data: bytes, *, sync: bool = False) -> None:
 
 
 def append_line(path: Path, line: str) -> None:
-    """Add a line to a file. This is safe beside other writers, and after a torn line."""
+    """Add a line to a file, safely beside other writers and after a torn line."""
     with writing(path), open_here(path, "a+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         size = os.fstat(file.fileno()).st_size

@@ -13,6 +13,7 @@ _OUTDATED = "Graded by an earlier rubric. `scorecard grade` asks for it again."
 
 
 def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
+    """Apply an attempt's later verifications, grades and reviews to its first verdict."""
     verifications: list[Verification] = []
     grades: list[Grade] = []
     failed: list[FailedJudgement] = []

@@ -68,7 +68,7 @@ class Archive:
         return sorted(name for name in files.folders(self.folder) if (self.folder / name / "run.json").exists())
 
     def runs(self) -> list[Run]:
-        """Read every run that is not damaged, oldest first."""
+        """List the readable runs, oldest first."""
         return self._readable(self.run_ids())
 
     def _readable(self, run_ids: list[str]) -> list[Run]:
@@ -81,7 +81,7 @@ class Archive:
         return sorted(runs, key=lambda run: (run.created, run.id))
 
     def run(self, run_id: str, *, fresh: bool = False) -> Run:
-        """Read a run by its exact id. It is read once, unless `fresh` asks for it again."""
+        """Read a run by its whole id. Unless `fresh`, it is read only once."""
         if fresh or run_id not in self._runs:
             path = self.folder / run_id / "run.json"
             try:
@@ -140,7 +140,7 @@ class Archive:
                 yield task.id, rep
 
     def attempt(self, run: Run, task: str, rep: int) -> Attempt | None:
-        """Read one attempt with its current outcome, or give None if it is not finished."""
+        """Read a finished attempt with its current outcome, or give None where there is none."""
         attempt_id = f"{run.id}/{task}/rep{rep}"
         folder = f"{self.folder}/{attempt_id}"
         if (data := files.read(f"{folder}/result.json")) is None:
@@ -160,7 +160,7 @@ class Archive:
         return causes.with_cause(attempt, run)
 
     def find_attempt(self, name: str) -> Attempt:
-        """Find an attempt by RUN/TASK/repN or its folder's path; TASK/repN is in the latest run."""
+        """Find an attempt by RUN/TASK/repN or by its folder's path. TASK/repN is in the latest run."""
         parts = name.replace("\\", "/").rstrip("/").split("/")
         if len(parts) < 2 or not (rep := re.fullmatch(r"(?:rep)?([0-9]{1,9})", parts[-1], re.IGNORECASE)):
             raise UsageError(f"`{name}` is not an attempt. Name one as RUN/TASK/repN, such as latest/fix-01/rep1.")
@@ -219,7 +219,7 @@ class Archive:
         return (self.folder / attempt_id / "changes.json").exists()
 
     def work(self, attempt_id: str) -> Work | None:
-        """Read what the agent left, or give None if its changes were never captured."""
+        """Read what the agent left, or give None when its changes were never captured."""
         path = self.folder / attempt_id / "changes.json"
         if (data := files.read(path)) is None:
             return None

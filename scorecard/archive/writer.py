@@ -129,7 +129,7 @@ class AttemptWriter:
             file.write(codec.dumps(event).encode() + b"\n")
 
     def save_work(self, work: Work, patch: bytes) -> None:
-        """Store what the agent left. `changes.json` comes last, since it says that the rest is there."""
+        """Store the agent's answer and changes. Once this returns, the work is never bought again."""
         files.write_whole(self._folder / "answer.md", work.answer.encode("utf-8", "backslashreplace"))
         files.write_whole(self._folder / "changes.patch", patch)
         record = {

@@ -20,7 +20,10 @@ _ONE_LINE = 10**6
 
 @dataclass(frozen=True)
 class NewTask:
-    """`keys` and `files` have paths from the suite's folder. `comments` stand above the keys that they name."""
+    """A task to add to a suite.
+
+    `keys` and `files` have paths from the suite's folder. `comments` stand above the keys that they name.
+    """
 
     id: str
     keys: Json

@@ -68,7 +68,10 @@ def _interrupt_on_signals() -> None:
 
 @contextmanager
 def until_closed(stream: TextIO) -> Iterator[None]:
-    """If the stream's reader has left, as `head` does, only this block ends, so the exit status stays true."""
+    """Write to a stream for as long as it has a reader.
+
+    If the stream's reader has left, as `head` does, only this block ends, so the exit status stays true.
+    """
     try:
         yield
     except BrokenPipeError:

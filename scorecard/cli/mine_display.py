@@ -56,7 +56,10 @@ class MiningLines:
 
 
 class MiningPanel(MiningLines):
-    """Each fate scrolls by above the commits that are being tried, which are redrawn in place."""
+    """Shows mining on a terminal.
+
+    Each fate scrolls by above the commits that are being tried, which are redrawn in place.
+    """
 
     def __init__(self) -> None:
         super().__init__()

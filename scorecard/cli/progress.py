@@ -12,6 +12,7 @@ from scorecard.cli.progress_lines import Lines
 
 @contextmanager
 def progress_display() -> Iterator[Lines]:
+    """Give the display that suits standard error: a live grid on a terminal, and lines elsewhere."""
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield Lines()
         return

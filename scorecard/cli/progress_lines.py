@@ -64,6 +64,7 @@ class Lines(Observer):
         self.say(f"{name}: {attempt.outcome}{reason}  [{self.status()}]")
 
     def status(self) -> str:
+        """Say how many attempts are done, what was spent and about how long is left."""
         planned, done = sum(run.planned for run in self.runs), self._kept + self._finished
         parts = [f"{done} of {planned}"]
         if self._priced or self.purse.spent:

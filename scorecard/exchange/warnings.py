@@ -10,7 +10,7 @@ from scorecard.util.text import count
 
 
 def warnings_for(run: Run, files: Iterable[tuple[str, bytes]]) -> list[str]:
-    """Of private tasks, and of secrets in these files, which are given by name."""
+    """Warn of a run's private tasks, and of secrets in these files, which are given by name."""
     warnings = []
     if private := [task.id for task in run.tasks if task.visibility == "private"]:
         warnings.append(f"This holds code from {count(len(private), 'private task')}: {_some(private)}.")

@@ -30,7 +30,9 @@ _WHOLE_SECONDS = 10
 
 @dataclass(frozen=True)
 class Traces:
-    """`order` has the files that the agent wrote, oldest first, even those that ended as they began.
+    """What an agent's work leaves beyond its changes.
+
+    `order` has the files that the agent wrote, oldest first, even those that ended as they began.
 
     `left_out` has the ignored files and folders that it wrote.
     """

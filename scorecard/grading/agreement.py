@@ -12,7 +12,7 @@ from scorecard.util.text import count
 
 @dataclass(frozen=True)
 class Agreement:
-    """Of the answers that `both` graded by one rubric, and of the `dimensions` that both scored in them."""
+    """How often a person and a judge agreed, on answers that `both` graded by one rubric, and their scores."""
 
     both: int
     same_outcome: int
@@ -27,6 +27,7 @@ class Agreement:
 
 
 def agreement(attempts: Iterable[Attempt]) -> Agreement:
+    """Compare each attempt's newest grade by a person with its newest by a judge."""
     outcomes, scores = [], []
     for attempt in attempts:
         person, judge = newest_grade(attempt, "person"), newest_grade(attempt, "judge")

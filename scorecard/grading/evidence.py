@@ -63,7 +63,7 @@ _MOST_CLAIMS = 500
 
 @dataclass(frozen=True)
 class Mark:
-    """`text` is as the answer has it. `kind` is `log line`, `option` or `name`."""
+    """A claim that no evidence bears out. `text` is as the answer has it. `kind` is `log line`, `option` or `name`."""
 
     kind: str
     text: str
@@ -73,13 +73,15 @@ Need = tuple[str, ...]  # words that must all stand on one line
 
 
 def unfounded(answer: str, evidence: Iterable[str]) -> list[Mark]:
-    """The answer's claims that no piece of evidence bears out. The evidence is read once, and only as far as needed."""
+    """Find the answer's claims that no evidence bears out. The evidence is read once, and only as far as needed."""
     claims: dict[Mark, list[Need]] = {}
     for mark, needs in _claims(answer[:_LONGEST_ANSWER].replace("\r\n", "\n")):
         if len(claims) < _MOST_CLAIMS:
             claims.setdefault(mark, needs)
     unmet = {need for needs in claims.values() for need in needs}
-    for text in evidence if unmet else ():
+    if not unmet:
+        return []
+    for text in evidence:
         lower = text.lower()
         unmet = {need for need in unmet if not _holds(lower, need)}
         if not unmet:
@@ -121,13 +123,15 @@ def _claims(answer: str) -> Iterator[tuple[Mark, list[Need]]]:
                 if asserted or _STAMPED.match(text):
                     yield _log_claim(text)
             elif found[1] and (name := _NAME.fullmatch(text)) and asserted and not _is_unclaimed(found):
-                names += [_name_claim(name[1])] if _is_claimed(found) else []
+                if _is_claimed(found):
+                    names.append(_name_claim(name[1]))
             else:  # a proposal, or a formula with terms of its own
                 own.update(_WORD.findall(text.lower()))
         for found in _BARE.finditer(_QUOTED.sub(" ", sentence)):
             in_formula = re.search(rf"[=×*/÷≈]\s*{found[0]}|{found[0]}\s*[×*/÷≈]", sentence.replace("**", ""))
             if asserted and not in_formula and not _is_unclaimed(found):
-                names += [_name_claim(found[0])] if _is_claimed(found) else []
+                if _is_claimed(found):
+                    names.append(_name_claim(found[0]))
             else:
                 own.update(_WORD.findall(found[0].lower()))
     for mark, needs in names:
@@ -192,6 +196,7 @@ def _name_claim(name: str) -> tuple[Mark, list[Need]]:
     if name.startswith("-"):
         return Mark("option", name), [(name.lstrip("-").lower(),)]
     # An ordinary word in backticks is as often emphasis, or a term of the trade, as it is a name.
-    coined = re.search(r"_|[a-z][A-Z]|\w(?:\.|::|/)[A-Za-z]", name)
-    parts = re.findall(r"[A-Za-z_]\w{2,}", name) if coined else []
+    if not re.search(r"_|[a-z][A-Z]|\w(?:\.|::|/)[A-Za-z]", name):
+        return Mark("name", name), []
+    parts = re.findall(r"[A-Za-z_]\w{2,}", name)
     return Mark("name", name), [(part.lower().strip("_"),) for part in parts]

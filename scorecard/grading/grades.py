@@ -31,7 +31,7 @@ def verified_outcome(attempt: Attempt) -> str:
 
 
 def newest_grade(attempt: Attempt, grader: str) -> Grade | None:
-    """By today's rubric."""
+    """Find the newest grade by this kind of grader that follows today's rubric."""
     own = (grade for grade in reversed(attempt.grades) if grade.grader == grader)
     return next((grade for grade in own if not attempt.is_outdated(grade)), None)
 
@@ -42,7 +42,7 @@ def evidence_dimension(rubric: Rubric) -> str | None:
 
 
 def parse_scores(written: Iterable[str]) -> dict[str, int]:
-    """Each is NAME=POINTS, or several of those with commas between."""
+    """Read scores from the command line. Each is NAME=POINTS, or several of those with commas between."""
     scores: dict[str, int] = {}
     for text in written:
         if not text.strip() or _SCORE.sub("", text):

@@ -12,7 +12,11 @@ from scorecard.records import Attempt
 
 
 def select(attempts: Iterable[Attempt], which: str = "pending") -> list[Attempt]:
-    """Those that are `pending` or graded by an earlier rubric; `judged`, by a judge alone; or `all` with a rubric."""
+    """Choose attempts to grade.
+
+    `pending` takes those that wait or were graded by an earlier rubric, `judged` those that only a judge has graded,
+    and `all` every one with a rubric.
+    """
     if which == "all":
         return [attempt for attempt in attempts if verified_outcome(attempt) == "pending"]
     if which == "judged":
@@ -26,7 +30,10 @@ def is_outdated(attempt: Attempt) -> bool:
 
 
 def shuffled(attempts: Iterable[Attempt], chance: random.Random | None = None) -> list[Attempt]:
-    """In an order that says nothing of the runs. A task's answers stay together, so its rubric is learnt once."""
+    """Put attempts in an order that says nothing of the runs.
+
+    A task's answers stay together, so its rubric is learnt once.
+    """
     mixed = list(attempts)
     (chance or random.Random()).shuffle(mixed)
     by_task = defaultdict(list)

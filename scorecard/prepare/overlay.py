@@ -18,7 +18,10 @@ from scorecard.records import Changes, Entry
 
 @dataclass(frozen=True)
 class Overlaid:
-    """`plain` is the task's own start, `start` is the agent's, and `difference` turns the one into the other."""
+    """A task's start with a run's overlay and omissions.
+
+    `plain` is the task's own start, `start` is the agent's, and `difference` turns the one into the other.
+    """
 
     plain: Start
     start: Start

@@ -39,7 +39,9 @@ def serving(opener: Opener, fill: Fill | None, log: Log | None) -> Iterator[Shel
 
 @contextmanager
 def serving_work(opener: Opener, fill: Fill, log: Log | None) -> Iterator[ShellSandbox]:
-    """As `serving`, where `fill` brings an agent's work, which may be what keeps a service from starting.
+    """Start a task's services around an agent's work.
+
+    As `serving`, where `fill` brings an agent's work, which may be what keeps a service from starting.
 
     The work is blamed, with SandboxCrashed, only on evidence: the service fails with it, starts without it, and fails
     with it again.

@@ -22,7 +22,10 @@ GLYPHS = {"pass": "✓", "fail": "✗", "regressed": "▼", "error": "!", "pendi
 
 
 class Span(NamedTuple):
-    """`style` is `strong`, `dim`, `code`, `name`, `attempt`, `bar`, `warning`, or for a glyph its key in GLYPHS."""
+    """A piece of text in one style.
+
+    `style` is `strong`, `dim`, `code`, `name`, `attempt`, `bar`, `warning`, or for a glyph its key in GLYPHS.
+    """
 
     text: str
     style: str = ""
@@ -34,7 +37,12 @@ Line = str | list[Span]
 def line(*parts: Line | Span) -> list[Span]:
     spans: list[Span] = []
     for part in parts:
-        spans += [Span(part)] if isinstance(part, str) else [part] if isinstance(part, Span) else part
+        if isinstance(part, str):
+            spans.append(Span(part))
+        elif isinstance(part, Span):
+            spans.append(part)
+        else:
+            spans += part
     return [span for span in spans if span.text]
 
 
@@ -69,7 +77,10 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Table:
-    """`layout` has a letter for each column: `l` left, `r` right, `w` wrapping, `u` last and free to go underneath."""
+    """Rows under headers.
+
+    `layout` has a letter for each column: `l` left, `r` right, `w` wrapping, `u` last and free to go underneath.
+    """
 
     headers: Sequence[str]
     rows: Sequence[Sequence[Line]]

@@ -28,6 +28,7 @@ _JUNIT_CHILD = {"pass": None, "fail": "failure", "regressed": "failure", "error"
 
 
 def as_csv(results: Sequence[RunResult]) -> str:
+    """Write one row for each attempt, with no cell that a spreadsheet would run."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(_COLUMNS)
@@ -58,6 +59,7 @@ def _cell(value: object) -> object:
 
 
 def as_junit(results: Sequence[RunResult]) -> str:
+    """Write a test suite for each run, with a test case for each planned attempt."""
     root = ElementTree.Element("testsuites", name="scorecard")
     for result in results:
         run = result.run

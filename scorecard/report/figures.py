@@ -27,6 +27,7 @@ def percent_range(bounds: tuple[float, float] | None) -> str:
 
 
 def compact(number: float | None) -> str:
+    """Write a number in three digits and a suffix, as in 1.25M."""
     if number is None:
         return "unknown"
     for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
@@ -187,6 +188,7 @@ class Area:
 
 
 def areas(result: RunResult, area_of: Mapping[str, str] | None = None) -> list[Area]:
+    """Add up a run's tasks by area. `area_of` gives other areas than the run's own, by task."""
     grid = result.grid()
     grids: dict[str, dict[str, stats.Tally]] = {}
     for task in result.run.tasks:

@@ -13,6 +13,7 @@ from scorecard.util.text import count
 
 
 def describe_archive(archive: Archive, results: Sequence[RunResult]) -> list[Block]:
+    """Lay out the list of an archive's runs."""
     if not results:
         start = remarks.command(archive, "run", "--suite", "builtin:quick", "--model", "NAME")
         return [Paragraph(f"There are no runs in {archive.folder}."), Commands([("Start one:", start)])]

@@ -16,6 +16,7 @@ _LIST_MARK = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= ))")
 
 
 def as_markdown(blocks: Iterable[Block]) -> str:
+    """Write blocks as Markdown, in which text from users and models stays text."""
     return "\n\n".join(filter(None, map(_block, blocks))) + "\n"
 
 
@@ -65,8 +66,10 @@ def _span(span: Span) -> str:
         return _EMOJI[span.style]
     text = printable(span.text).replace("\n", " ")
     if span.style in ("code", "name", "attempt"):
-        fence, pad = _fence(text, 1), " " * ("`" in text)
-        return f"{fence}{pad}{text}{pad}{fence}"
+        fence = _fence(text, 1)
+        if "`" in text:
+            text = f" {text} "
+        return f"{fence}{text}{fence}"
     text = _MARKUP.sub(r"\\\g<0>", text)
     return f"**{text.strip()}**" if span.style == "strong" else text
 

@@ -41,6 +41,7 @@ class TextLayout:
         self._symbols = {} if drawable else str.maketrans(ASCII_SYMBOLS)
 
     def show(self, blocks: Iterable[Block]) -> str:
+        """Write blocks as text, with a blank line between them but not after a heading."""
         lines: list[str] = []
         under_heading = True
         for block in blocks:
@@ -74,11 +75,13 @@ class TextLayout:
             yield (rest if number else first).translate(self._symbols) + self._paint(row)
 
     def _table(self, table: Table) -> Iterator[str]:
-        headers = [[[Span(header, "dim")] for header in table.headers]] if table.headers else []
-        rows = [[self._safe(cell) for cell in row] for row in [*headers, *table.rows]]
+        rows = [[self._safe(cell) for cell in row] for row in table.rows]
+        if table.headers:
+            rows.insert(0, [self._safe([Span(header, "dim")]) for header in table.headers])
         natural = [max(map(_length, column)) for column in zip(*rows, strict=True)]
         under = table.layout.endswith("u") and sum(natural) + len(_GAP) * (len(natural) - 1) > self._width
-        natural = natural[:-1] if under else natural
+        if under:
+            natural.pop()
         least = [
             min(width, _NARROWEST_COLUMN) if kind == "w" else width
             for width, kind in zip(natural, table.layout, strict=False)
@@ -100,7 +103,9 @@ class TextLayout:
 
     def _column_groups(self, widths: list[int], keys: int) -> list[list[int]]:
         """A table that is too wide goes on below, with its key columns again."""
-        groups = [[0]] if widths else []
+        if not widths:
+            return []
+        groups = [[0]]
         for index in range(1, len(widths)):
             needed = sum(widths[each] + len(_GAP) for each in groups[-1]) + widths[index]
             if needed > self._width and len(groups[-1]) > keys:
@@ -152,10 +157,14 @@ def _words(spans: list[Span], width: int) -> Iterator[tuple[list[Span], list[Spa
     word: list[Span] = []
     for text, style in spans:
         for token in re.findall(r" +|[^ ]+", text):
-            for piece in [token] if style == "attempt" or token[0] == " " else chop_cells(token, width):
+            pieces = [token] if style == "attempt" or token[0] == " " else chop_cells(token, width)
+            for piece in pieces:
                 if word and (piece[0] == " " or _length([*word, Span(piece)]) > width):
                     yield space, word
                     space, word = [], []
-                (space if piece[0] == " " else word).append(Span(piece, style))
+                if piece[0] == " ":
+                    space.append(Span(piece, style))
+                else:
+                    word.append(Span(piece, style))
     if word:
         yield space, word

@@ -82,6 +82,7 @@ def why_missed(attempt: Attempt) -> str | None:
 
 
 def task_remark(result: RunResult, task: str) -> str:
+    """Sum up what went wrong at a task, and its marks, in a few words."""
     attempts = result.by_task[task]
     words = [word for attempt in attempts if (word := why_missed(attempt))]
     words += [f"stop: {attempt.stop}" for attempt in attempts if attempt.stop not in (None, "done")]
@@ -135,6 +136,7 @@ def _later_verdicts(attempts: Sequence[Attempt]) -> Iterator[Line]:
 
 
 def warnings(result: RunResult) -> list[Line]:
+    """List a run's errors, warnings and marked tasks, each kind once."""
     run = result.run
     errors: dict[str, list[str]] = {}
     for attempt in result.attempts:

@@ -81,4 +81,4 @@ class Observer:
         """An attempt has its turn."""
 
     def ended(self, attempt_id: str, attempt: Attempt | None) -> None:
-        """It is over: None when it was cut off, unscored."""
+        """Hear that an attempt is over. It is None when it was cut off, unscored."""

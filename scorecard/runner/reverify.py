@@ -22,7 +22,10 @@ from scorecard.verify.trial import try_changes
 
 @dataclass(frozen=True)
 class Reverified:
-    """Each verified attempt before and after; and by task or attempt, why others were skipped, or `failed`."""
+    """What `reverify` did.
+
+    Each verified attempt before and after; and by task or attempt, why others were skipped, or `failed`.
+    """
 
     pairs: list[tuple[Attempt, Attempt]]
     skipped: dict[str, str]
@@ -53,7 +56,10 @@ def reverify(
     globs: Sequence[str] = (),
     jobs: int = 4,
 ) -> Reverified:
-    """With no suite, as in a bundle, the run's own archived checks are used."""
+    """Apply today's checks to a run's archived changes.
+
+    With no suite, as in a bundle, the run's own archived checks are used.
+    """
     if run.imported:
         raise UsageError(f"{run.id} was imported from rows, which hold no changes to verify.")
     result = Reverified([], {}, {})

@@ -29,7 +29,10 @@ _USUAL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENROU
 
 @dataclass(frozen=True)
 class Finding:
-    """`ok` is None for what was not tried. `detail` is what is there, or what is wrong and the remedy."""
+    """One thing that `doctor` looked at.
+
+    `ok` is None for what was not tried. `detail` is what is there, or what is wrong and the remedy.
+    """
 
     name: str
     ok: bool | None

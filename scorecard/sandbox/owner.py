@@ -55,7 +55,7 @@ class Owner:
 
 
 def owned_folders(parent: Path | None = None) -> Iterator[tuple[Path, Owner]]:
-    """This user's folders that are named after an owner, by default among the temporary ones."""
+    """List this user's folders that are named after an owner, by default among the temporary ones."""
     for path in (parent or Path(tempfile.gettempdir())).glob(f"scorecard-{Owner.current().host}-*-[0-9]*-*-*"):
         with contextlib.suppress(FileNotFoundError):
             if path.lstat().st_uid == os.getuid() and not path.is_symlink():

@@ -31,6 +31,7 @@ def shown(path: Path) -> str:
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    """Read a file that a user wrote, or raise a SuiteError that says why not."""
     try:
         if path.exists() and not path.is_file():
             raise SuiteError(f"{shown(path)} is not a file.")
@@ -49,7 +50,7 @@ def read_yaml(path: Path, schema: Json) -> Any:
 
 
 class Document:
-    """`item` is what problems call an item of the file's main list."""
+    """A YAML text read against a schema. `item` is what problems call an item of the file's main list."""
 
     def __init__(self, text: str, name: str, schema: Json, item: str = "task") -> None:
         from scorecard.suite.nodes import parse
@@ -83,6 +84,7 @@ class Document:
         return place not in self._faulty
 
     def line(self, place: Place) -> int:
+        """Find the line of a place in the document, or of the nearest one that holds it."""
         node: Any = self._root
         for step in place:
             if isinstance(node.value, str) or (isinstance(node.value, dict) and step not in node.value):
@@ -98,6 +100,7 @@ class Document:
             raise SuiteError(*self.problems, f"{self.name}: stopped after {MAX_PROBLEMS} problems.")
 
     def validate(self) -> None:
+        """Note every way in which the data does not fit the schema."""
         from jsonschema import Draft202012Validator
 
         for error in Draft202012Validator(self._schema).iter_errors(self.data):

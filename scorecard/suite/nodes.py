@@ -19,7 +19,10 @@ _QUOTE = "Put the text in quotes, or on its own lines after `|`."
 
 @dataclass(slots=True)
 class Node:
-    """`line` is that of a value's key, where it has one. A `plain` text had no quotes, so it may be a number."""
+    """A YAML value as it was typed.
+
+    `line` is that of a value's key, where it has one. A `plain` text had no quotes, so it may be a number.
+    """
 
     value: str | list[Node] | dict[str, Node]
     line: int

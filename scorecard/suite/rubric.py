@@ -53,7 +53,10 @@ _FENCE = re.compile(r"^---[ \t]*$\n?", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Rubric:
-    """`dimensions` gives each one's most points. `text` is the Markdown without its front matter."""
+    """How a written answer is scored.
+
+    `dimensions` gives each one's most points. `text` is the Markdown without its front matter.
+    """
 
     dimensions: dict[str, int]
     pass_mark: int
@@ -61,7 +64,10 @@ class Rubric:
 
 
 def read_rubric(text: str | None, name: str = "rubric") -> Rubric:
-    """None gives the built-in rubric. Without `pass`, the mark is five sixths of the points, rounded up."""
+    """Read a rubric's scale and text.
+
+    None gives the built-in rubric. Without `pass`, the mark is five sixths of the points, rounded up.
+    """
     body = BUILT_IN if text is None else text.removeprefix("\ufeff").replace("\r\n", "\n")
     dimensions, mark = dict(_DIMENSIONS), None
     if opening := _FENCE.match(body.lstrip()):

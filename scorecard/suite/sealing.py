@@ -103,7 +103,7 @@ def trees_of(task: Task, store: Store) -> dict[str, dict[str, Entry]]:
 
 
 def parts_of(spec: TaskSpec, task: Task, trees: dict[str, dict[str, Entry]]) -> dict[str, dict[str, str]]:
-    """For each digest, the hash of each part that it covers."""
+    """Hash each part that each digest covers."""
     parts = {
         side: {key: _hash(spec.settings[key]) for key in keys if key in spec.settings} for side, keys in _KEYS.items()
     }

@@ -72,7 +72,7 @@ class CheckRun:
         return one_line(errors[0]) if errors else None
 
     def log(self, title: str) -> str:
-        """This run's part of `verify.log`."""
+        """Write this run's part of `verify.log`."""
         end = "timed out" if self.output.timed_out else f"exit {self.output.exit_code}"
         return f"== {title}\n$ {self.command.strip()}\n{self.text.rstrip()}\n== {end}\n\n"
 

@@ -11,7 +11,7 @@ from scorecard.verify.results import ResultSource
 
 @dataclass(frozen=True)
 class Counts:
-    """For a runner that gives no ids: the tests that `ran` untouched, unless the solution passes fewer."""
+    """What a runner with no ids must show: the tests that `ran` untouched, unless the solution passes fewer."""
 
     ran: int = 0
     skipped: int = 0

@@ -31,7 +31,7 @@ class AddedCode:
         self._start, self._changes, self._hidden, self._store = start, changes, hidden, store
 
     def tests(self, paths: Iterable[str]) -> set[str]:
-        """Those of the paths that are added code."""
+        """Pick the paths that are added code."""
         return {path for path in paths if path not in self._start and _CODE.search(path)}
 
     def planted(self, unprotected: Iterable[str], prompt: str, runner_loads_packages: bool) -> set[str]:

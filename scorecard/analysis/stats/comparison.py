@@ -14,7 +14,10 @@ _MOST_TASKS_TO_TRY_ALL = 30
 
 @dataclass(frozen=True)
 class PairedTest:
-    """`diff` is a minus b, over the `tasks` decided in both. With no such task there are no figures."""
+    """The result of testing two grids against each other.
+
+    `diff` is a minus b, over the `tasks` decided in both. With no such task there are no figures.
+    """
 
     tasks: int
     diff: float | None

@@ -35,7 +35,7 @@ class TaskCounts(NamedTuple):
 
     @property
     def variance(self) -> float:
-        """Of the gap, over all permutations."""
+        """The variance of the gap, over all permutations."""
         passed, decided = self.passed_a + self.passed_b, self.decided_a + self.decided_b
         return passed * (decided - passed) / ((decided - 1) * self.decided_a * self.decided_b)
 
@@ -55,7 +55,7 @@ class TaskCounts(NamedTuple):
 
 
 class Term(NamedTuple):
-    """`weight` times a count that is k with a chance proportional to `ways[k]`."""
+    """One part of a sum: `weight` times a count that is k with a chance proportional to `ways[k]`."""
 
     weight: int
     ways: list[int]

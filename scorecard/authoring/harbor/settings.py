@@ -33,7 +33,10 @@ class Unsupported(Exception):
 
 
 class Settings:
-    """Each method takes the settings that it carries over. `finish` names the rest."""
+    """Turns a task.toml into task keys.
+
+    Each method takes the settings that it carries over. `finish` names the rest.
+    """
 
     def __init__(self, config: Json) -> None:
         self.notes: list[str] = []
@@ -134,7 +137,7 @@ class Settings:
         return bool(agent == "public")
 
     def finish(self) -> list[str]:
-        """All the notes, with one for the settings that nothing took."""
+        """Return all the notes, with one for the settings that nothing took."""
         if left := [f"`{key}`" for key, value in self._left.items() if key not in _NO_EFFECT and value not in ([], {})]:
             self.notes.append(f"Not carried over from task.toml: {', '.join(left)}.")
         self._left.clear()

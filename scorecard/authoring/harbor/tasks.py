@@ -32,7 +32,10 @@ _MAX_TEXT = 2_000_000
 
 @dataclass(frozen=True)
 class HarborTask:
-    """`file` defines the imported task, and `notes` name what it lost. With no `file`, `notes` say why not."""
+    """What became of one Harbor task.
+
+    `file` defines the imported task, and `notes` name what it lost. With no `file`, `notes` say why not.
+    """
 
     id: str
     source: Path

@@ -28,7 +28,7 @@ _TESTS_HEADING = """\
 
 @dataclass(frozen=True)
 class Blueprint:
-    """`before` and `after` are the files of the parent and of the commit."""
+    """What a commit's task is made from. `before` and `after` are the files of the parent and of the commit."""
 
     before: Checkout
     after: Tree

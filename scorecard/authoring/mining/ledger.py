@@ -23,7 +23,10 @@ class Tried:
 
 
 class Ledger:
-    """`settings` is a digest of all the flags and defaults that could give a commit another fate."""
+    """Remembers the commits that were tried, so that mining again repeats no work.
+
+    `settings` is a digest of all the flags and defaults that could give a commit another fate.
+    """
 
     def __init__(self, suite: Path, settings: str) -> None:
         self.path = suite.with_suffix(".mined.jsonl")
@@ -40,6 +43,7 @@ class Ledger:
         return self._made_by_change.get(change) or self._by_commit.get(commit)
 
     def add(self, tried: Tried) -> None:
+        """Record a commit's fate."""
         self._note(tried)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with open(self.path, "a+b") as file:

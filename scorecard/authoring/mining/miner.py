@@ -70,7 +70,7 @@ class Funnel:
 
 
 class MiningDisplay(Protocol):
-    """`step` is called from several threads."""
+    """Hears how mining goes. `step` is called from several threads."""
 
     def step(self, candidate: Candidate, doing: str) -> None: ...
 
@@ -80,7 +80,10 @@ class MiningDisplay(Protocol):
 
 
 class Miner:
-    """Each task is added as soon as it is proven, so an interruption loses only the candidates under way."""
+    """Tries candidates until there are enough tasks.
+
+    Each task is added as soon as it is proven, so an interruption loses only the candidates under way.
+    """
 
     def __init__(self, workshop: Workshop, search: Search, wanted: int) -> None:
         self._workshop = workshop

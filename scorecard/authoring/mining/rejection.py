@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Reason:
-    """`clause` ends a sentence about some commits. A reason with a `remedy` may well hold for a whole project.
+    """Why a commit gives no task.
+
+    `clause` ends a sentence about some commits. A reason with a `remedy` may well hold for a whole project.
 
     One that is `passing` can go away while the commit and the flags stay the same, so it is not remembered.
     """

@@ -49,14 +49,20 @@ Reply with one JSON object and nothing else. The list is empty if every test fol
 
 @dataclass(frozen=True)
 class WrittenPrompt:
-    """`unsupported` holds the ids of the tests that do not follow from the prompt, even after it was mended."""
+    """A prompt that a model wrote.
+
+    `unsupported` holds the ids of the tests that do not follow from the prompt, even after it was mended.
+    """
 
     prompt: str
     unsupported: frozenset[str]
 
 
 class Writer:
-    """Safe to use from several threads. A spent budget is Cancelled, and a model that cannot work is ModelUnusable."""
+    """Has a model write prompts, and read them against the tests.
+
+    Safe to use from several threads. A spent budget is Cancelled, and a model that cannot work is ModelUnusable.
+    """
 
     def __init__(self, model: Model, name: str, budget: float | None) -> None:
         self.name = name

@@ -124,4 +124,6 @@ class FullScreen:
 
 def _patience(typed: str) -> float:
     """How many seconds to wait for the rest of a paste or of a key's sequence."""
-    return 2 if typed.count("\x1b[200~") > typed.count("\x1b[201~") else 0.03 if _UNFINISHED.search(typed) else 0
+    if typed.count("\x1b[200~") > typed.count("\x1b[201~"):
+        return 2
+    return 0.03 if _UNFINISHED.search(typed) else 0

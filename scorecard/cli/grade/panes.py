@@ -11,7 +11,7 @@ from scorecard.report.reading.lines import Line, wrapped
 
 
 class Pane:
-    """`weight` is its claim on the rows, when they are too few for all."""
+    """A titled text that scrolls. `weight` is its claim on the rows, when they are too few for all."""
 
     def __init__(self, title: str, lines: Sequence[Line], weight: int = 1) -> None:
         self.title = title

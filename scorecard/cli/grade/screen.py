@@ -38,7 +38,10 @@ _SCROLLING = ("up", "down", "pageup", "pagedown", "home", "end")
 
 
 class GradeScreen:
-    """`queue` always holds the attempts as they stand, and `graded` the places of those graded here."""
+    """The grading queue on a terminal.
+
+    `queue` always holds the attempts as they stand, and `graded` the places of those graded here.
+    """
 
     def __init__(self, archive: Archive, queue: list[Attempt], by: str | None) -> None:
         self.queue = queue
@@ -53,6 +56,7 @@ class GradeScreen:
         self._typed = ""
 
     def run(self) -> None:
+        """Take over the terminal, and act on keys until the grader quits."""
         self._go(0)
         with FullScreen() as terminal:
             terminal.draw(self._rows(*terminal.size))

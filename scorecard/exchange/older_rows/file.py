@@ -58,7 +58,9 @@ def read_rows(path: Path) -> list[Row]:
         problems += [f"row {number}: {fault}" for fault in faults]
     if problems:
         more = len(problems) - _SHOWN_PROBLEMS
-        listed = "\n  ".join(problems[:_SHOWN_PROBLEMS] + [f"and {more:,} more"] * (more > 0))
+        listed = "\n  ".join(problems[:_SHOWN_PROBLEMS])
+        if more > 0:
+            listed += f"\n  and {more:,} more"
         raise UsageError(f"Nothing was imported. Mend {count(len(problems), 'problem')} in {path}:\n  {listed}")
     if not rows:
         raise UsageError(f"{path} has no rows. It should be a JSON array of objects, or one object on each line.")

@@ -20,7 +20,7 @@ _EXPLANATION = "Imported: the outcome is as another tool recorded it."
 
 @dataclass(frozen=True)
 class Imported:
-    """Of a model's rows, those `added` now and those `known` from before."""
+    """The run for one model's rows, with the counts of those `added` now and those `known` from before."""
 
     run: Run
     added: int
@@ -29,7 +29,10 @@ class Imported:
 
 
 def import_rows(archive: Archive, path: Path) -> list[Imported]:
-    """All the rows or none. Rows that are here already add nothing, and a file that grew adds to its run."""
+    """Import all of a file's rows, or none.
+
+    Rows that are here already add nothing, and a file that grew adds to its run.
+    """
     groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in read_rows(path):
         groups[row.model, row.agent or "imported"].append(row)

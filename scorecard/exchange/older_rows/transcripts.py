@@ -20,7 +20,7 @@ class Unread(Exception):
 
 
 def read_transcript(value: Any, folder: Path) -> tuple[list[Json], str]:
-    """Its events and the final answer. `folder` holds the rows, and nothing outside it is read."""
+    """Read a row's transcript as events and a final answer. Nothing outside `folder`, which holds the rows, is read."""
     if isinstance(value, str) and len(value) < 1000 and _PATH.fullmatch(value.strip()):
         value = _read_inside(value.strip(), folder.resolve())
     if not value:

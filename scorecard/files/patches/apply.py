@@ -13,7 +13,7 @@ from scorecard.records import Entry, Tree
 
 
 def apply_patch(tree: Tree, patch: bytes, store: Store) -> dict[str, Entry]:
-    """The tree after a patch. Hunks may have moved, but their lines must match, trailing space aside."""
+    """Return the tree after a patch. Hunks may have moved, but their lines must match, trailing space aside."""
     files = parse(patch)
     if not files:
         raise SuiteError("The patch changes no file. Write it with `git diff` or `diff -u`.")
@@ -25,9 +25,9 @@ def apply_patch(tree: Tree, patch: bytes, store: Store) -> dict[str, Entry]:
     for file in files:
         before = None
         if file.old:
-            before = (
-                tree.get(file.old) if file.new and file.old != file.new else changes.get(file.old, tree.get(file.old))
-            )
+            before = tree.get(file.old)
+            if file.new in (None, file.old):
+                before = changes.get(file.old, before)
             if before is None or before.kind == "dir":
                 raise SuiteError(f"The patch changes {file.old}, which is not in the task's folder.")
         if file.new and file.new != file.old:
@@ -58,7 +58,10 @@ def _strip_prefixes(files: list[FilePatch], tree: Tree) -> None:
             raise SuiteError("The patch has a change that names no file.")
         for side in ("old", "new"):
             if name := getattr(file, side):
-                path = (name.partition("/")[2] or name if strip else name).removeprefix("./")
+                path = name
+                if strip:
+                    path = name.partition("/")[2] or name
+                path = path.removeprefix("./")
                 if not trees.is_safe(path) or name.startswith("/") or len(path) > 4096:
                     raise SuiteError(f"The patch names {name[:200]}, which is outside the task's folder.")
                 setattr(file, side, path)
@@ -79,15 +82,21 @@ def _apply_hunks(data: bytes, file: FilePatch) -> bytes:
                 f"The hunk at line {hunk.line} of the patch does not match {file.old or file.new} "
                 f"near line {hunk.start + 1}. Make the patch again from the task's folder as it is."
             )
-        theirs, mine = (any(line.endswith(b"\r\n") for line in each) for each in (old, lines[at : at + len(old)]))
+        patch_has_crlf = any(line.endswith(b"\r\n") for line in old)
+        file_has_crlf = any(line.endswith(b"\r\n") for line in lines[at : at + len(old)])
+        line_end = b"\r\n" if file_has_crlf else b"\n"
         result += lines[done:at]
         done, offset = at, at - hunk.start
         for sign, text in hunk.rows:
             if sign == b" ":
                 result.append(lines[done])
-            elif sign == b"+":
-                result.append(text if theirs == mine else re.sub(rb"\r?\n", b"\r\n" if mine else b"\n", text))
-            done += sign != b"+"
+                done += 1
+            elif sign == b"-":
+                done += 1
+            elif patch_has_crlf == file_has_crlf:
+                result.append(text)
+            else:
+                result.append(re.sub(rb"\r?\n", line_end, text))
     result += lines[done:]
     return b"".join([line if line.endswith(b"\n") else line + b"\n" for line in result[:-1]] + result[-1:])
 
@@ -110,13 +119,22 @@ def _patched_entry(data: bytes, file: FilePatch, before: Entry | None, store: St
         return Entry("link", 0o777, target=os.fsdecode(data))
     if not re.fullmatch(rb"100[0-7]{3}", mode):
         raise SuiteError(f"The patch makes {file.new} something other than a file or a link.")
-    bits = before.mode if before and not file.mode else 0o755 if int(mode, 8) & 0o100 else 0o644
-    return trees.file_entry(data, store, bits)
+    if before and not file.mode:
+        return trees.file_entry(data, store, before.mode)
+    return trees.file_entry(data, store, 0o755 if int(mode, 8) & 0o100 else 0o644)
 
 
 def content_of(entry: Entry | None, store: Store) -> bytes:
-    return store.read(entry.digest) if entry and entry.digest else os.fsencode(entry.target or "") if entry else b""
+    """Read what git would diff: a file's bytes, or a link's target."""
+    if entry is None:
+        return b""
+    if entry.digest:
+        return store.read(entry.digest)
+    return os.fsencode(entry.target or "")
 
 
 def git_mode(entry: Entry) -> bytes:
-    return b"120000" if entry.kind == "link" else b"100755" if entry.mode & 0o100 else b"100644"
+    """Give an entry's mode as git writes it."""
+    if entry.kind == "link":
+        return b"120000"
+    return b"100755" if entry.mode & 0o100 else b"100644"

@@ -37,12 +37,12 @@ class FilePatch:
 
 
 def parse(patch: bytes) -> list[FilePatch]:
-    """Each file's changes, with the names still as written."""
+    """Read each file's changes from a patch, with the names still as written."""
     return list(_parse(_as_meant(patch)))
 
 
 def _as_meant(patch: bytes) -> bytes:
-    if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in patch[:2]:
+    if patch.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return decode_saved(patch).encode()
     patch = patch.removeprefix(codecs.BOM_UTF8)
     # A diff of CRLF files has plain ends on its own lines, so those tell whether the whole was converted.
@@ -60,13 +60,17 @@ def _parse(patch: bytes) -> Iterator[FilePatch]:
     while at < len(lines):
         line, at = lines[at].rstrip(b"\r\n"), at + 1
         if line.startswith(b"diff --git "):
-            yield from [file] if file else []
+            if file:
+                yield file
             file, in_header = FilePatch(*_git_names(line[11:]), git=True), True
         elif line.startswith(b"--- ") and at < len(lines) and lines[at].startswith(b"+++ "):
             if not (file and in_header):
-                yield from [file] if file else []
+                if file:
+                    yield file
                 file = FilePatch()
-            file.old, file.new, at, in_header = _name(line[4:]), _name(lines[at][4:]), at + 1, False
+            file.old, file.new = _name(line[4:]), _name(lines[at][4:])
+            at += 1
+            in_header = False
         elif line.startswith(b"@@") and file:
             at, in_header = _read_hunk(lines, at, file), False
         elif (
@@ -82,14 +86,19 @@ def _parse(patch: bytes) -> Iterator[FilePatch]:
         elif file and file.hunks and line[:1] in (b"+", b"-") and line.rstrip() not in (b"--", b"---"):
             raise SuiteError(f"Line {at} of the patch is outside any hunk: the counts after `@@` are too low.")
         elif line == b"-- ":
-            yield from [file] if file else []
+            if file:
+                yield file
             file = None  # a mail's signature, and perhaps another mail
-    yield from [file] if file else []
+    if file:
+        yield file
 
 
 def _read_header(key: bytes, value: bytes, file: FilePatch) -> None:
-    if key in (b"new mode", b"new file mode"):
-        file.mode, file.old = value.strip(), None if key == b"new file mode" else file.old
+    if key == b"new mode":
+        file.mode = value.strip()
+    elif key == b"new file mode":
+        file.mode = value.strip()
+        file.old = None
     elif key == b"deleted file mode":
         file.new = None
     elif key in (b"rename from", b"copy from"):
@@ -103,7 +112,9 @@ def _read_hunk(lines: list[bytes], at: int, file: FilePatch) -> int:
     if not header:
         raise SuiteError(f"Line {at} of the patch should read like `@@ -1,3 +1,4 @@`.")
     old, new = int(header[2] or 1), int(header[3] or 1)
-    hunk = Hunk(at, max(int(header[1]) - bool(old), 0))
+    # A hunk with no old lines names the line before it, and any other its own first line.
+    start = max(int(header[1]) - 1, 0) if old else int(header[1])
+    hunk = Hunk(at, start)
     file.hunks.append(hunk)
     while old or new or (at < len(lines) and lines[at].startswith(b"\\")):
         line = lines[at] if at < len(lines) else b"\n"  # editors trim blank context, at the end and within
@@ -111,7 +122,10 @@ def _read_hunk(lines: list[bytes], at: int, file: FilePatch) -> int:
         if sign == b"\\" and hunk.rows:
             hunk.rows[-1] = hunk.rows[-1][0], hunk.rows[-1][1].removesuffix(b"\n")
         else:
-            old, new = old - (sign != b"+"), new - (sign != b"-")
+            if sign != b"+":
+                old -= 1
+            if sign != b"-":
+                new -= 1
             if sign not in b" +-" or min(old, new) < 0 or at >= len(lines) + CONTEXT:
                 raise SuiteError(f"The hunk at line {hunk.line} of the patch does not have the lines that it counts.")
             hunk.rows.append((sign, text))

@@ -18,35 +18,58 @@ _EFFORT = 3_000_000  # comparisons of lines for one patch
 
 
 def render_patch(before: Tree, changes: Changes, store: Store) -> bytes:
-    """A patch for reading. Binary files, huge files and those past the patch's own limit are only named."""
+    """Write a patch for reading. Binary files, huge files and those past the patch's own limit are only named."""
+    writer = _PatchWriter(store)
     parts: list[bytes] = []
-    room, matcher = MAX_TOTAL, _Matcher()
     for path in sorted(changes):
-        was, now = (each if each and each.kind != "dir" else None for each in (before.get(path), changes[path]))
-        for old, new in [(was, None), (None, now)] if was and now and was.kind != now.kind else [(was, now)]:
-            same_content = bool(old and new and (old.digest, old.target) == (new.digest, new.target))
-            modes = _modes(old, new)
-            if not (old or new) or (same_content and not modes):
-                continue
-            a, b = _quoted(f"a/{path}"), _quoted(f"b/{path}")
-            parts.append(b"diff --git %s %s\n%s" % (a, b, modes))
-            if same_content:
-                continue
-            a, b = a if old else b"/dev/null", b if new else b"/dev/null"
-            sizes = [each.size if each else 0 for each in (old, new)]
-            if max(sizes) > MAX_FILE or sum(sizes) > room:
-                parts.append(
-                    b"Files %s and %s differ (%d to %d bytes, too large to show)\n" % (a, b, sizes[0], sizes[1])
-                )
-                continue
-            room -= sum(sizes)
-            first, second = content_of(old, store), content_of(new, store)
-            if b"\0" in first or b"\0" in second:
-                parts.append(b"Binary files %s and %s differ\n" % (a, b))
-            elif first != second:
-                parts.append(b"--- %s%s\n+++ %s%s\n" % (a, b"\t" * (b" " in a), b, b"\t" * (b" " in b)))
-                parts += _hunks(split_lines(first), split_lines(second), matcher)
+        old, new = _unless_folder(before.get(path)), _unless_folder(changes[path])
+        if old and new and old.kind != new.kind:
+            parts += writer.file(path, old, None)
+            parts += writer.file(path, None, new)
+        elif old or new:
+            parts += writer.file(path, old, new)
     return b"".join(parts)
+
+
+def _unless_folder(entry: Entry | None) -> Entry | None:
+    return entry if entry and entry.kind != "dir" else None
+
+
+class _PatchWriter:
+    """Writes one file's part at a time, within the limits of the whole patch."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._room = MAX_TOTAL
+        self._matcher = _Matcher()
+
+    def file(self, path: str, old: Entry | None, new: Entry | None) -> Iterator[bytes]:
+        same_content = bool(old and new and (old.digest, old.target) == (new.digest, new.target))
+        modes = _modes(old, new)
+        if same_content and not modes:
+            return
+        a, b = _quoted(f"a/{path}"), _quoted(f"b/{path}")
+        yield b"diff --git %s %s\n%s" % (a, b, modes)
+        if not same_content:
+            yield from self._content(a if old else b"/dev/null", b if new else b"/dev/null", old, new)
+
+    def _content(self, a: bytes, b: bytes, old: Entry | None, new: Entry | None) -> Iterator[bytes]:
+        sizes = [each.size if each else 0 for each in (old, new)]
+        if max(sizes) > MAX_FILE or sum(sizes) > self._room:
+            yield b"Files %s and %s differ (%d to %d bytes, too large to show)\n" % (a, b, sizes[0], sizes[1])
+            return
+        self._room -= sum(sizes)
+        first, second = content_of(old, self._store), content_of(new, self._store)
+        if b"\0" in first or b"\0" in second:
+            yield b"Binary files %s and %s differ\n" % (a, b)
+        elif first != second:
+            yield b"--- %s\n+++ %s\n" % (_ended(a), _ended(b))
+            yield from _hunks(split_lines(first), split_lines(second), self._matcher)
+
+
+def _ended(name: bytes) -> bytes:
+    """Git ends a name that has a space with a tab, so that `patch` can find its end."""
+    return name + b"\t" if b" " in name else name
 
 
 class _Matcher(difflib.SequenceMatcher[bytes]):
@@ -99,13 +122,22 @@ def _shared(old: list[bytes], new: list[bytes]) -> int:
 
 
 def _span(start: int, end: int) -> bytes:
-    return b"%d" % end if end - start == 1 else b"%d,%d" % (start + (end > start), end - start)
+    length = end - start
+    if length == 0:
+        return b"%d,0" % start
+    if length == 1:
+        return b"%d" % end
+    return b"%d,%d" % (start + 1, length)
 
 
 def _modes(old: Entry | None, new: Entry | None) -> bytes:
-    if old and new:
-        return b"" if git_mode(old) == git_mode(new) else b"old mode %s\nnew mode %s\n" % (git_mode(old), git_mode(new))
-    return b"new file mode %s\n" % git_mode(new) if new else b"deleted file mode %s\n" % git_mode(old) if old else b""
+    if old and not new:
+        return b"deleted file mode %s\n" % git_mode(old)
+    if new and not old:
+        return b"new file mode %s\n" % git_mode(new)
+    if old and new and git_mode(old) != git_mode(new):
+        return b"old mode %s\nnew mode %s\n" % (git_mode(old), git_mode(new))
+    return b""
 
 
 def _quoted(name: str) -> bytes:

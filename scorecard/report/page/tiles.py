@@ -14,7 +14,10 @@ from scorecard.util.text import count
 
 @dataclass(frozen=True)
 class Tile:
-    """`places` has the interval's low end, the estimate and the high end, as percentages. No difference is at 50."""
+    """One figure with its interval.
+
+    `places` has the interval's low end, the estimate and the high end, as percentages. No difference is at 50.
+    """
 
     title: str
     figure: str

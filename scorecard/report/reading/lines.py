@@ -24,7 +24,7 @@ _MEASURER = Console(width=1000)
 
 @dataclass(frozen=True)
 class Line:
-    """When it wraps, `gutter` starts every row, and the later rows are indented by `hang`."""
+    """One styled line. When it wraps, `gutter` starts every row, and the later rows are indented by `hang`."""
 
     text: Text
     gutter: str = ""

@@ -175,6 +175,7 @@ def _strings(value: object) -> Iterator[str]:
 
 
 def hit_lines(hit: Hit, *, full: bool, width: int | None) -> Iterator[Line]:
+    """Lay out an attempt's matches, each cut to `width` around what was found."""
     attempt = hit.attempt
     verdict = attempt.outcome + (f" ({attempt.reason})" if attempt.reason else "")
     yield Line(Text.assemble(safe(attempt.id, "bold"), "  ", safe(verdict, COLOURS.get(attempt.outcome, ""))))

@@ -15,7 +15,10 @@ _OPENING = re.compile(rb"""'[^']*'|"[^"]*"|(?<=\s)\d?<<-?[ \t]*(["']?)(?P<name>[
 
 @dataclass(frozen=True)
 class Instruction:
-    """`text` is all of it as written, with the bodies of its heredocs. A comment has no `keyword`."""
+    """One instruction of a Dockerfile.
+
+    `text` is all of it as written, with the bodies of its heredocs. A comment has no `keyword`.
+    """
 
     keyword: str
     text: bytes

@@ -91,7 +91,7 @@ class BubblewrapBackend(HostBackend):
 
     @cached_property
     def has_overlays(self) -> bool:
-        """They need bubblewrap 0.11, Linux 5.11 and a disk that supports them."""
+        """Whether overlays work here. They need bubblewrap 0.11, Linux 5.11 and a disk that supports them."""
         trial = self.folder / os.urandom(6).hex()
         lower, upper, work = (trial / name for name in ("lower", "upper", "work"))
         for folder in (lower / "folder", upper, work):

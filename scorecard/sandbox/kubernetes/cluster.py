@@ -120,7 +120,7 @@ class Cluster:
 
 
 class PodStream:
-    """Each message begins with the number of its channel."""
+    """The input and output of a process in a pod. Each message begins with the number of its channel."""
 
     def __init__(self, connection: Any) -> None:
         self._connection = connection

@@ -66,4 +66,4 @@ class RunnerCall:
 
 
 class UnreadableReport(Exception):
-    """Its text says what is wrong with the report, such as "is cut off"."""
+    """A test runner's report cannot be read. Its text says what is wrong with the report, such as "is cut off"."""

@@ -19,7 +19,7 @@ ReportReader = Callable[[ReportFile], list[RunnerCall]]
 
 @dataclass(frozen=True)
 class RunnerFamily:
-    """`name` is its folder in `hooks/`, and the start of its reports' names."""
+    """The test runners of one language. `name` is its folder in `hooks/`, and the start of its reports' names."""
 
     name: str
     read: ReportReader
