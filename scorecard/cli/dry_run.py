@@ -12,7 +12,8 @@ from scorecard.records import Json
 from scorecard.util.text import count, duration, listed, money, printable
 
 _KEYS = (
-    *("area", "files", "image", "setup", "verify", "guard", "regression_test", "hidden", "rubric", "solution", "right"),
+    *("area", "files", "image", "setup", "verify", "guard", "regression_test", "hidden", "junit", "tests"),
+    *("rubric", "solution", "right"),
     *("wrong", "read_only", "verify_in", "network", "env", "memory", "cpus", "timeout", "command_timeout"),
     *("verify_timeout", "max_steps", "budget", "platform", "services", "protect", "ignore"),
 )
@@ -78,6 +79,8 @@ def _value(key: str, value: Any) -> str:
         return "none"
     if key == "services":
         return ", ".join(f"{each['name']} ({each['image'] or 'a command'})" for each in value)
+    if key == "tests":
+        return f"{value['to_fix']:,} to fix, {value['to_keep']:,} to keep"
     if key in ("right", "wrong"):
         return count(len(value), "answer")
     if isinstance(value, dict):

@@ -155,6 +155,7 @@ def _describe_task(task: Task, store: Store, image: str | None, uses_images: boo
         "image": chosen if uses_images else None,
         "setup": toolchain.setup,
         "budget": budget or task.budget,
+        "tests": task.tests and {"to_fix": len(task.tests.fix), "to_keep": len(task.tests.keep)},
         "rubric": rubric,
         "solution": task.solution and task.solution.name,
         # Numbered, since their names are hints to whoever plays the task.

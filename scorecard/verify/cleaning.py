@@ -69,7 +69,9 @@ def clean(start: Tree, changes: Changes, rules: CleaningRules, store: Store) -> 
         own_tests |= added.planted(code.keys() - exempt, rules.prompt, rules.runner_loads_packages)
         # A check that names a test which does not exist yet leaves that test to the agent.
         own_tests = {path for path in own_tests if not named_in(rules.commands, path)}
-        own_tests -= added.used_by_work(own_tests, set(touched), rules.prompt, rules.missing_modules)
+        own_tests -= added.used_by_work(code, own_tests, rules.prompt, rules.missing_modules)
+        left_alone = changes.keys() - code.keys() - own_tests - rules.hidden.keys() - set(touched)
+        own_tests -= added.used_by((path for path in left_alone if path in exempt or added.tests([path])), own_tests)
 
     moves = Moves(code)
     replacements = [changes[path] for path in sorted(own_tests)[:_MOST_REPLACEMENTS]]

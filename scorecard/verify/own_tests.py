@@ -18,7 +18,7 @@ _CODE = re.compile(r"(\.(py|rb|[cm]?[jt]sx?|rs|java|kt|scala|groovy|php|cs|exs|s
 _TEST_FOLDER = re.compile(r"(^|[/_-])(hidden|tests?|specs?|__tests__)$")  # any other may be the very package to write
 _MAY_NAME_A_PACKAGE = (".py", ".toml", ".cfg", ".ini", ".sh", ".json", ".yml", ".yaml")
 _IMPORT = re.compile(
-    r"""(?m)^[ \t]*(?:from [\w.]+ import *\([^)]{0,5000}|(?:from|import|use|(?:pub )?mod|source|\.) .*)"""
+    r"""(?m)^[ \t]*(?:from [\w.]+ import *\([^)]{0,5000}|(?:from|import|use|source|\.) .*)|\bmod \w+;"""
     r"""|(?:\b(?:require\w*|import\w*|include\w*|from)\W{1,3}|["'])[\w./@-]{1,300}["'>]"""
 )
 _WORD = re.compile(r"[\w-]+")
@@ -47,12 +47,12 @@ class AddedCode:
             planted |= self._unnamed(packages)
         return planted
 
-    def used_by_work(self, tests: set[str], undone: set[str], prompt: str, missing: Collection[str]) -> set[str]:
+    def used_by_work(self, code: Iterable[str], tests: set[str], prompt: str, missing: Collection[str]) -> set[str]:
         """Find the supposed tests that are part of the work: the agent's code imports them, or the task's own does."""
         if not tests:
             return set()
-        work = [path for path in self._changes if path not in tests | undone and path not in self._hidden]
-        candidates = tests - self._shadowing(tests)
+        work = [path for path in code if path not in tests and path not in self._hidden]
+        candidates = tests - self._shadowing(tests, work)
         asked_for = {path for path in candidates if _key(path) in {*_WORD.findall(prompt), *missing}}
         wanted: set[str] = set()
         if asked_for:
@@ -63,8 +63,11 @@ class AddedCode:
 
     def used_by(self, paths: Iterable[str], tests: set[str]) -> set[str]:
         """Find the tests that the agent's edits to some files name, as a script in `package.json` may."""
+        if not tests:
+            return set()
         text = "\n".join(self._new_lines(path) for path in paths)
-        named = {path for path in tests if PurePosixPath(path).name in text} | _imported(tests, text)
+        names = {part for name in re.findall(r"[\w.-]+", text) for part in (name, *name.split("."))}
+        named = {path for path in tests if PurePosixPath(path).name in names or module_name(path) in names}
         return named | self._reached(named, tests)
 
     def _reached(self, roots: Iterable[str], candidates: set[str]) -> set[str]:
@@ -76,11 +79,12 @@ class AddedCode:
             reached.update(roots)
         return reached
 
-    def _shadowing(self, tests: set[str]) -> set[str]:
+    def _shadowing(self, tests: set[str], work: list[str]) -> set[str]:
         """The files in a folder of tests that an import would find in place of a module that exists."""
-        existing = {_key(path) for path in self._start if _CODE.search(path)} | sys.stdlib_module_names
+        existing = {_key(path) for path in (*self._start, *work) if _CODE.search(path)} | sys.stdlib_module_names
         among_tests = {path for path in tests if any(map(_TEST_FOLDER.search, tree.parents(path)))}
-        return {path for path in among_tests if _key(path) in existing}
+        # Rust finds a module only where it is declared.
+        return {path for path in among_tests if _key(path) in existing and not path.endswith(".rs")}
 
     def _new_lines(self, path: str) -> str:
         old = set(text_of(self._start.get(path), self._store).splitlines())

@@ -30,7 +30,7 @@ STIMULUS |= {"services": {"cache": {"command": "serve", "ready": "true"}}}
 GRADING = {"verify": "v", "guard": "g", "hidden": "other", "protect": [], "regression_test": "r", "read_only": True}
 GRADING |= {"rubric": "r.md", "verify_in": "same", "verify_timeout": 1, "junit": "*.xml", "tests": "t.yml"}
 NEITHER = {"id": "a", "area": "x", "title": "T", "visibility": "public", "ignore": ["*.log"], "solution": "other"}
-NEITHER |= {"right": ["other"], "wrong": ["other"]}
+NEITHER |= {"right": ["other"], "wrong": ["other"], "mined": {"commit": "0" * 40}}
 
 
 def digests(task):

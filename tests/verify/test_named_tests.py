@@ -147,6 +147,7 @@ def test_a_tests_file_decides_alone(space):
         "skips": "verify",
     }
     assert rows["false"]["outcome"] == "regressed"
+    assert "1 to fix, 1 to keep" in space("run", "--agent", "noop", "--dry-run").stdout
     assert rows["false"]["tests"] == {"fixed": 1, "to_fix": 1, "kept": 0, "to_keep": 1, "failed": [SUB]}
     assert rows["idle"]["build_error"] is None
 
