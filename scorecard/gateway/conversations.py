@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from scorecard.gateway.dialects.base import Item
+from scorecard.provider.dialects.base import Item
 from scorecard.records import Json
 
 ExitCode = Callable[[str | None, str, bool], int | None]  # from a result's tool, text and error flag
@@ -30,7 +30,10 @@ class Thread:
 
 
 class Conversations:
-    """Not safe for several threads. The main one is the first or, with `main_has_tools`, the first that has some."""
+    """Sorts requests into conversations. One thread at a time may use it.
+
+    The main conversation is the first or, with `main_has_tools`, the first that has tools.
+    """
 
     def __init__(self, record: Callable[..., None], main_has_tools: bool, exit_code: ExitCode | None) -> None:
         self._record = record
@@ -58,19 +61,17 @@ class Conversations:
         thread.given |= counts
         return thread
 
-    def reply_fields(self, thread: Thread, items: Sequence[Item]) -> Json:
-        """The `text`, `reasoning` and `calls` of a reply, which later requests will repeat."""
+    def note_reply(self, thread: Thread, items: Sequence[Item]) -> list[str]:
+        """Remember a reply, which later requests will repeat, and return an id for each of its calls."""
         thread.said.update(_mark(item) for item in items if item.kind in _MODELS_OWN)
-        calls = []
+        ids = []
         for item in items:
             if item.kind == "call":
-                self._unnamed_calls += not item.id
-                calls.append(
-                    {"id": item.id or f"call-{self._unnamed_calls}", "name": item.name, "arguments": item.text}
-                )
-        thread.calls += [(str(call["id"]), call["name"]) for call in calls]
-        text, reasoning = ("\n".join(i.text for i in items if i.kind == kind) for kind in ("assistant", "reasoning"))
-        return {"text": text, "reasoning": reasoning or None, "calls": calls}
+                if not item.id:
+                    self._unnamed_calls += 1
+                ids.append(item.id or f"call-{self._unnamed_calls}")
+                thread.calls.append((ids[-1], item.name))
+        return ids
 
     def _thread_of(self, kind: tuple[str, bool], marks: list[bytes]) -> Thread:
         """A request goes on with the conversation that it quotes the most replies of, or that it tries again."""
@@ -78,14 +79,17 @@ class Conversations:
         def likeness(thread: Thread) -> tuple[int, int]:
             quoted = len(thread.said.intersection(marks))
             extends = marks[: len(thread.last_request)] == thread.last_request
-            return (quoted, len(thread.given.keys() & marks)) if quoted or extends else (0, 0)
+            if not quoted and not extends:
+                return 0, 0
+            return quoted, len(thread.given.keys() & marks)
 
         best = max((thread for thread in self._threads if thread.kind == kind), key=likeness, default=None)
         if best is not None and likeness(best) > (0, 0):
             return best
         sides = sum(thread.name is not None for thread in self._threads)
         is_main = sides == len(self._threads) and (kind[1] or not self._main_has_tools)
-        self._threads.append(Thread(None if is_main else f"side-{sides + 1}", kind))
+        name = None if is_main else f"side-{sides + 1}"
+        self._threads.append(Thread(name, kind))
         return self._threads[-1]
 
     def _note_config(self, thread: Thread, tools: list[Json], params: Json) -> None:
@@ -103,7 +107,9 @@ class Conversations:
             if call and call in thread.calls:
                 thread.answered.insert(0, thread.calls.pop(thread.calls.index(call)))
             call_id, name = call or (item.id, item.name)
-            status = self._exit_code(name, item.text, item.error) if self._exit_code else None
+            status = None
+            if self._exit_code:
+                status = self._exit_code(name, item.text, item.error)
             fields = {"text": item.text, "exit_code": status, "error": item.error}
             self._record("result", id=call_id, name=name, **fields, thread=thread.name)
         elif item.kind == "call":  # one that the program wrote, or brought from another conversation
@@ -113,7 +119,9 @@ class Conversations:
 
 
 def _answers(result: Item, call_id: str, name: str | None) -> bool:
-    return _plain(result.id) == _plain(call_id) if result.id else result.name == name
+    if result.id:
+        return _plain(result.id) == _plain(call_id)
+    return result.name == name
 
 
 def _plain(call_id: str) -> str:
@@ -128,8 +136,10 @@ def _marks(items: Sequence[Item]) -> Iterator[bytes]:
         if item.kind in _MODELS_OWN:
             after = _mark(item)
             yield after
+        elif item.id or item.kind == "system":
+            yield _mark(item)
         else:
-            yield _mark(item) + (b"" if item.id or item.kind == "system" else after)
+            yield _mark(item) + after
 
 
 def _mark(item: Item) -> bytes:

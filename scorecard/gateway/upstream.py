@@ -6,17 +6,18 @@ import copy
 import json
 import re
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
 from scorecard.errors import UsageError
-from scorecard.gateway.dialects import ANTHROPIC, CHAT, GEMINI, RESPONSES
-from scorecard.gateway.dialects.anthropic import remove_cache_marks
-from scorecard.gateway.dialects.base import Dialect
 from scorecard.gateway.wire import Refused, Request
 from scorecard.provider import full_name, resolve_endpoint
+from scorecard.provider.caching import remove_cache_marks
+from scorecard.provider.catalogue import facts_of
+from scorecard.provider.connection import client_options, timeouts
+from scorecard.provider.dialects import ANTHROPIC, CHAT, GEMINI, RESPONSES
+from scorecard.provider.dialects.base import GatewayDialect
 from scorecard.provider.endpoint import NO_KEY
 from scorecard.records import Json, ModelSettings
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 # Clients differ over whether the version belongs to the base address or to the path.
 _PATH = re.compile(r"(?:/v1(?:beta)?)*(/.*)")
 _GEMINI_PATH = re.compile(r"/models/(\w[\w.-]*):(generateContent|streamGenerateContent|countTokens)", re.ASCII)
-_PATHS = {
+_PATHS: dict[str, GatewayDialect] = {
     "/messages": ANTHROPIC,
     "/messages/count_tokens": ANTHROPIC,
     "/chat/completions": CHAT,
@@ -38,29 +39,32 @@ _SIGN_THEIR_OWN_WAY = ("bedrock", "sagemaker", "vertex_ai", "azure")
 _PASSED_HEADERS = re.compile(
     r"anthropic-(version|beta)|openai-beta|user-agent|originator|x-app|x-goog-api-client|(x-codex|x-openai)-.*|session.id"
 )
+_CLAUDE_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _PASSED_QUERIES = ("alt", "beta")
 
 
 @dataclass(frozen=True)
 class Route:
-    dialect: Dialect
+    dialect: GatewayDialect
     path: str
     model: str | None = None  # where the path names it
 
     @property
     def free(self) -> bool:
+        """Whether it only counts tokens, which costs nothing."""
         return self.path.endswith(("count_tokens", "countTokens"))
 
 
 class Upstream:
-    """Many attempts can use one at once."""
+    """The run's model and its provider. Many attempts can use one at once."""
 
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
         self.endpoint = endpoint = resolve_endpoint(settings)
         self.model = endpoint.model
         self._name = full_name(settings)
-        self._dialects: Sequence[Dialect] = _DIALECTS.get(endpoint.provider, (CHAT,))
+        self._params = {name: value for name, value in settings.params.items() if name != "timeout"}  # ours to keep
+        self._dialects: Sequence[GatewayDialect] = _DIALECTS.get(endpoint.provider, (CHAT,))
         if endpoint.api_base is None or endpoint.provider.startswith(_SIGN_THEIR_OWN_WAY):
             raise UsageError(
                 f"A command agent cannot reach {self._name}: the gateway does not speak `{endpoint.provider}`'s API. "
@@ -68,41 +72,67 @@ class Upstream:
             )
 
     def choose_api(self, spoken: Sequence[str] | None, agent: str) -> str:
-        """The provider's best API among those that a program speaks. None, or a `--param` lost in it, is refused."""
-        usable = [dialect for dialect in self._dialects if not spoken or dialect.name in spoken]
-        if spoken and not usable:
-            prefix = _PREFIXES[spoken[0]]
-            raise UsageError(
-                f"The agent `{agent}` speaks only {' and '.join(spoken)}, and {self._name} is not served that way. "
-                f"Use a model named {prefix}/NAME, with --api-base if another server offers that API, or --agent full."
-            )
-        known = [name for dialect in (usable[:1] if spoken else usable) for name in dialect.params]
-        if unknown := [name for name in self.settings.params if name not in known]:
+        """Choose the provider's best API among those that a program speaks. Refuse a `--param` that it would lose."""
+        usable = list(self._dialects)
+        if spoken:
+            usable = [dialect for dialect in usable if dialect.name in spoken][:1]
+            if not usable:
+                raise UsageError(
+                    f"The agent `{agent}` speaks only {' and '.join(spoken)}, and {self._name} is not served that way. "
+                    f"Use a model named {_PREFIXES[spoken[0]]}/NAME, with --api-base if another server offers that "
+                    "API, or --agent full."
+                )
+        known = {name for dialect in usable for name in dialect.params}
+        if unknown := [name for name in self._params if name not in known]:
             raise UsageError(
                 f"The gateway cannot add --param {unknown[0]} to the requests of the agent `{agent}`. "
-                f"It can add {', '.join(sorted(set(known)))}."
+                f"It can add {', '.join(sorted(known))}."
             )
+        if usable[0] is ANTHROPIC and "reasoning_effort" in self._params:
+            self._check_effort()
         return usable[0].name
 
+    def _check_effort(self) -> None:
+        facts = facts_of(self.endpoint.name)
+        has_levels = facts.entry.get("supports_output_config") or facts.entry.get("supports_adaptive_thinking")
+        if facts.listed and not has_levels:
+            raise UsageError(
+                f"{self._name} has no levels of effort. Give it a budget for thinking instead, as in "
+                """--param 'thinking={"type": "enabled", "budget_tokens": 8000}'."""
+            )
+        if self._params["reasoning_effort"] not in _CLAUDE_EFFORTS:
+            raise UsageError(f"--param reasoning_effort for {self._name} is one of {', '.join(_CLAUDE_EFFORTS)}.")
+
     def route(self, request: Request) -> Route:
-        path = whole[1] if (whole := _PATH.fullmatch(request.path)) else ""
-        named = _GEMINI_PATH.fullmatch(path)
-        dialect = GEMINI if named else _PATHS.get(path)
-        if request.method != "POST" or dialect is None:
+        """Tell which API a program's request is for, or refuse it."""
+        path = ""
+        if whole := _PATH.fullmatch(request.path):
+            path = whole[1]
+        route = None
+        if named := _GEMINI_PATH.fullmatch(path):
+            route = Route(GEMINI, path, named[1])
+        elif path in _PATHS:
+            route = Route(_PATHS[path], path)
+        if request.method != "POST" or route is None:
             raise Refused(f"The gateway passes on only model calls, not {request.method} {request.path[:100]}.", 404)
-        if dialect not in self._dialects:
+        if route.dialect not in self._dialects:
             offered = " or ".join(each.name for each in self._dialects)
-            raise Refused(f"{self._name} is served by {offered}, not by {dialect.name}.")
-        return Route(dialect, path, named[1] if named else None)
+            raise Refused(f"{self._name} is served by {offered}, not by {route.dialect.name}.")
+        return route
 
     def priced_name(self, model: str) -> str:
-        return self._name if model == self.model else f"{self.endpoint.provider}/{model}"
+        """Give the name by which a request's model is priced."""
+        if model == self.model:
+            return self._name
+        return f"{self.endpoint.provider}/{model}"
 
     def apply_settings(self, route: Route, body: Json, *, own_model: bool) -> None:
         """Make a request follow `--param` and `--no-cache`."""
         if not self.settings.cache and route.dialect in (ANTHROPIC, CHAT):
             remove_cache_marks(body)
-        for name, value in self.settings.params.items() if own_model else ():
+        if not own_model:
+            return
+        for name, value in self._params.items():
             if name not in route.dialect.params:
                 raise Refused(f"The run's --param {name} has no place in a request of {route.dialect.name}.")
             *outer, key = route.dialect.params[name].split(".")
@@ -110,9 +140,12 @@ class Upstream:
             for step in outer:
                 holder[step] = holder.get(step) or {}
                 holder = holder[step]
-            holder[key] = [value] if name == "stop" and isinstance(value, str) else copy.deepcopy(value)
+            if name == "stop" and isinstance(value, str):
+                value = [value]
+            holder[key] = copy.deepcopy(value)
 
-    def send(self, route: Route, request: Request, body: Json) -> AbstractContextManager[httpx.Response]:
+    def send(self, route: Route, request: Request, body: Json, patience: float) -> httpx.Response:
+        """Send a program's request with the real key, and return the response once its headers have come."""
         key = self.endpoint.api_key or NO_KEY
         headers = {name: value for name, value in request.headers.items() if _PASSED_HEADERS.fullmatch(name)}
         headers = {name: value for name, value in headers.items() if value.isascii()}
@@ -124,10 +157,20 @@ class Upstream:
         else:
             headers["authorization"] = f"Bearer {key}"
         query = {name: value for name, value in request.query.items() if name in _PASSED_QUERIES}
-        return _client().stream("POST", self._url(route), params=query, headers=headers, content=json.dumps(body))
+        client = _client()
+        built = client.build_request(
+            "POST",
+            self._url(route),
+            params=query,
+            headers=headers,
+            content=json.dumps(body),
+            timeout=timeouts(patience),
+        )
+        return client.send(built, stream=True)
 
     def _url(self, route: Route) -> str:
-        provider, between = self.endpoint.provider, ""
+        provider = self.endpoint.provider
+        between = ""
         if provider == "anthropic" or provider.startswith("ollama"):
             between = "/v1"
         elif provider == "gemini" and route.dialect is CHAT:
@@ -139,4 +182,4 @@ class Upstream:
 def _client() -> httpx.Client:
     import httpx
 
-    return httpx.Client(timeout=httpx.Timeout(3600, connect=30), limits=httpx.Limits(max_connections=None))
+    return httpx.Client(**client_options())

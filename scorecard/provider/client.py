@@ -2,115 +2,154 @@
 
 from __future__ import annotations
 
-import math
+import secrets
+import threading
 from collections.abc import Sequence
-from dataclasses import asdict
+from contextlib import suppress
 from functools import partial
 
 from scorecard.errors import Cancelled, LimitReached
-from scorecard.meter import Meter
-from scorecard.protocols import Model, Reply
+from scorecard.meter import CallMeter, Meter
+from scorecard.protocols import Model, Reply, ToolCall
+from scorecard.provider.caching import with_cache_marks
+from scorecard.provider.catalogue import facts_of
 from scorecard.provider.clipping import ClipWatch
+from scorecard.provider.dialects import CHAT
+from scorecard.provider.effort import effective_settings
 from scorecard.provider.endpoint import full_name, is_local, resolve_endpoint
 from scorecard.provider.failures import Failure
+from scorecard.provider.incoming import Incoming, Outgoing
 from scorecard.provider.library import is_loaded, load_litellm
-from scorecard.provider.params import litellm_arguments, request_params
-from scorecard.provider.replies import read_reply
-from scorecard.provider.retries import Retries, interruptibly
-from scorecard.provider.round_trip import Exchange, send
+from scorecard.provider.params import introduce, litellm_arguments, request_params, silence_limit
+from scorecard.provider.replay import message_for, with_stand_ins
+from scorecard.provider.replies import ParsedReply
+from scorecard.provider.retries import ABANDONED, Retries
+from scorecard.provider.sending import Sender
 from scorecard.provider.usage import Prices
+from scorecard.provider.warnings import warnings_about
 from scorecard.records import Json, ModelSettings, Tokens
 
-_SELLS_CLAUDE = ("bedrock", "vertex_ai", "azure_ai", "openrouter", "litellm_proxy")
+_SELLS_CLAUDE = ("bedrock", "bedrock_mantle", "vertex_ai", "azure_ai", "openrouter", "litellm_proxy", "databricks")
+_NO_SUCH_PATH = (404, 405, 501)
 
 
 def open_model(settings: ModelSettings, prices: Prices) -> Model:
-    """A model that any number of attempts can use at once."""
+    """Make a model that any number of attempts can use at once."""
     return _LiteLLMModel(settings, prices)
 
 
 class _LiteLLMModel:
     def __init__(self, settings: ModelSettings, prices: Prices) -> None:
         self._settings = settings
-        self._prices = prices
         self._name = full_name(settings)
+        self._price = partial(prices.charge, self._name)
         self._endpoint = endpoint = resolve_endpoint(settings)
-        self._arguments = litellm_arguments(endpoint, request_params(settings))
         self._may_clip = is_local(settings) or not endpoint.is_default
-        self._hangs_up = is_local(settings) or (self._may_clip and endpoint.provider in ("openai", "hosted_vllm"))
         self._clip_watch = ClipWatch()
-        self._marks_cache = settings.cache and (
-            endpoint.provider == "anthropic" or (endpoint.provider in _SELLS_CLAUDE and "claude" in endpoint.model)
-        )
+        is_claude = endpoint.provider in _SELLS_CLAUDE and facts_of(endpoint.name).is_claude
+        self._marks_cache = settings.cache and (endpoint.provider == "anthropic" or is_claude)
+        # What the server turns out not to have is not asked for again.
+        self._streams = True
+        self._has_responses = True
 
     def complete(
         self, messages: Sequence[Json], tools: Sequence[Json], meter: Meter, thread: str | None = None
     ) -> Reply:
-        if not is_loaded():
-            with meter.paused():
-                interruptibly(load_litellm, meter)
-        conversation = _with_cache_marks(messages) if self._marks_cache else list(messages)
-        arguments = {**self._arguments, "messages": conversation, "tools": list(tools) or None}
+        _wait_for_litellm(meter)
+        introduce(self._endpoint)
+        messages = list(messages)
         retries = Retries(self._endpoint, meter, self._name, thread)
         while True:
-            exchange = self._try(arguments, retries, meter)
-            charge = self._prices.charge(self._name, exchange.body)
-            if reply := read_reply(exchange.response, exchange.body):
+            retries.admit()
+            sender = self._sender(messages, tools)
+            incoming = Incoming(sender.outgoing, meter)
+            try:
+                incoming.read(sender.send)
+            except (LimitReached, Cancelled):
+                retries.record(ABANDONED, **incoming.charge_so_far())
+                raise
+            outcome = incoming.outcome()
+            failure = outcome if isinstance(outcome, Failure) else retries.doubts(outcome)
+            if failure is None:
                 break
-            failure = exchange.failure(self._endpoint.api_key, self._settings.params)
-            retries.failed(failure, **(charge if charge["usage"] else {}))
-        body = exchange.body if isinstance(exchange.body, dict) else {}
-        meter.record(
-            "reply",
-            text=reply.text,
-            reasoning=reply.message.get("reasoning_content") or None,
-            calls=[asdict(call) for call in reply.calls],
-            finish=reply.finish,
-            message=reply.message,
-            model=body.get("model") or body.get("modelVersion"),
-            sent=exchange.sent,
-            **charge,
-            seconds=retries.seconds,
-            thread=thread,
-        )
-        self._warn(meter, thread, messages, charge)
+            if self._does_without(sender, failure):
+                retries.write_off(failure)
+            else:
+                retries.failed(failure, **incoming.charge_so_far())
+        assert isinstance(outcome, ParsedReply)
+        retries.answered(partial(self._repeat, messages, tools))
+        reply = self._record(outcome, sender, incoming, meter, thread, retries.seconds, messages)
+        incoming.watch.check_deadline()
         return reply
 
-    def _try(self, arguments: Json, retries: Retries, meter: Meter) -> Exchange:
-        retries.admit()
-        if self._hangs_up and meter.remaining < arguments["timeout"]:
-            # Hanging up soon after the deadline frees a local server for the next attempt. The figure is rounded
-            # because litellm builds a client for each one.
-            arguments = {**arguments, "timeout": math.ceil(meter.remaining / 2) * 2 + 1}
-        try:
-            return interruptibly(partial(send, arguments), meter)
-        except (LimitReached, Cancelled) as reason:
-            retries.record(Failure("final", "The call was abandoned before its reply came.", billed=True))
-            if isinstance(reason, LimitReached) and not meter.totals.replies:
-                meter.record("warning", text="Time ran out before the model's first reply. Is the server stuck?")
-            raise
+    def _sender(self, messages: Sequence[Json], tools: Sequence[Json]) -> Sender:
+        conversation, turns = with_stand_ins(messages, self._name)
+        if self._marks_cache:
+            conversation = with_cache_marks(conversation)
+        params = request_params(self._settings)
+        arguments = litellm_arguments(self._endpoint, params, may_use_responses=self._has_responses)
+        arguments |= {"messages": conversation, "tools": list(tools) or None}
+        outgoing = Outgoing(CHAT, self._price, silence_limit(params), self._endpoint.api_key, self._settings.params)
+        return Sender(outgoing, arguments, turns, self._streams)
 
-    def _warn(self, meter: Meter, thread: str | None, messages: Sequence[Json], charge: Json) -> None:
-        tokens = Tokens(**charge["tokens"])
+    def _repeat(self, messages: Sequence[Json], tools: Sequence[Json], meter: CallMeter) -> Incoming:
+        sender = self._sender(messages, tools)
+        incoming = Incoming(sender.outgoing, meter)
+        incoming.read(sender.send)
+        return incoming
+
+    def _does_without(self, sender: Sender, failure: Failure) -> bool:
+        """Give up the stream or the Responses API if that is what the server refused, and say whether it was."""
+        no_such_path = failure.status in _NO_SUCH_PATH and not self._endpoint.is_default
+        if sender.stream and (failure.kind == "stream" or (no_such_path and sender.stream_has_own_path)):
+            self._streams = False
+            return True
+        chose_responses = sender.arguments["model"] == f"{self._endpoint.provider}/responses/{self._endpoint.model}"
+        if no_such_path and chose_responses and not sender.turns:
+            self._has_responses = False
+            return True
+        return False
+
+    def _record(
+        self,
+        parsed: ParsedReply,
+        sender: Sender,
+        incoming: Incoming,
+        meter: Meter,
+        thread: str | None,
+        seconds: float,
+        messages: Sequence[Json],
+    ) -> Reply:
+        dialect = sender.outgoing.dialect
+        call_ids = [call.id or f"call_{secrets.token_hex(8)}" for call in parsed.calls]
+        charge = self._price(incoming.events)
+        sent = dialect.parameters(sender.outgoing.body)
+        asked = {"api": dialect.name, "sent": sent, **effective_settings(dialect, sent, self._endpoint.name)}
+        meter.record("reply", **parsed.event_fields(call_ids), **asked, **charge, seconds=seconds, thread=thread)
+        if incoming.framed and incoming.ended and charge["usage"] is None:
+            self._streams = False  # a whole reply may have the usage that this server's streams lack
         if self._may_clip:
-            self._clip_watch.observe(meter, thread, messages, tokens.context)
-        warnings = []
-        if tokens.cached and not self._settings.cache:
-            warnings.append("The provider cached the prompt despite --no-cache: it does so by itself.")
-        if charge["cost_usd"] is None and (meter.budget is not None or meter.purse.budget is not None):
-            warnings.append("A reply came with no usage that could be priced, so the budget does not count it.")
-        for text in warnings:
+            self._clip_watch.observe(meter, thread, messages, Tokens(**charge["tokens"]).context)
+        for text in warnings_about(parsed, charge, meter, cache=self._settings.cache):
             if text not in meter.totals.warnings:
                 meter.record("warning", text=text)
+        calls = (ToolCall(each, call.name or "", call.text) for each, call in zip(call_ids, parsed.calls, strict=True))
+        own_form = sender.own_dialect if parsed.items else None
+        return Reply(parsed.text, tuple(calls), parsed.finish, message_for(parsed, call_ids, own_form, self._name))
 
 
-def _with_cache_marks(messages: Sequence[Json]) -> list[Json]:
-    """Mark the end of the system prompt, of this request, and of the one before, which is where the cache will hit."""
-    replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-    marked = {len(messages) - 1, *(index - 1 for index in replies[-1:])}
-    if messages and messages[0]["role"] == "system":
-        marked.add(0)
-    return [
-        {**message, "cache_control": {"type": "ephemeral"}} if index in marked else message
-        for index, message in enumerate(messages)
-    ]
+def _wait_for_litellm(meter: Meter) -> None:
+    """Import litellm off the clock, and in a thread, so that the run can still be stopped."""
+    if is_loaded():
+        return
+    importing = threading.Thread(target=_load_quietly, daemon=True)
+    importing.start()
+    while importing.is_alive():
+        meter.wait(0.02)
+    with meter.paused():
+        load_litellm()  # raises, if the import failed
+
+
+def _load_quietly() -> None:
+    with suppress(Exception):
+        load_litellm()

@@ -17,6 +17,7 @@ class ClipWatch:
         self._peaks: WeakKeyDictionary[Meter, dict[str | None, tuple[int, int] | None]] = WeakKeyDictionary()
 
     def observe(self, meter: Meter, thread: str | None, messages: Sequence[Json], prompt_tokens: int | None) -> None:
+        """Warn, once for each conversation, when it has grown and its count of tokens has not."""
         peaks = self._peaks.setdefault(meter, {})
         peak = peaks.get(thread, (0, 0))
         if not prompt_tokens or peak is None:

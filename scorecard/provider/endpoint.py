@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from scorecard.errors import UsageError
+from scorecard.provider.credentials import check_provider, refuse_subscription
 from scorecard.provider.library import load_litellm
 from scorecard.records import ModelSettings
 from scorecard.util.text import nearest
@@ -49,38 +50,49 @@ class Endpoint:
     api_key: str | None = field(repr=False)
 
     @property
+    def name(self) -> str:
+        """The model's name with its provider, which the user may have left out."""
+        return f"{self.provider}/{self.model}"
+
+    @property
     def is_default(self) -> bool:
         """Whether this is the provider's usual address, which litellm knows best."""
         return self.api_base is None or (self.provider in _KNOWN and self.api_base == _KNOWN[self.provider].api_base)
 
 
 def full_name(settings: ModelSettings) -> str:
+    """Join `--provider` and `--model` into the name that the run goes by."""
     if settings.provider and not settings.name.startswith(f"{settings.provider}/"):
         return f"{settings.provider}/{settings.name}"
     return settings.name
 
 
 def is_local(settings: ModelSettings) -> bool:
-    """Whether the provider is one that serves a model at a time from the user's own machine."""
+    """Say whether the provider is one that serves a model at a time from the user's own machine."""
     return full_name(settings).partition("/")[0] in _LOCAL
 
 
 def resolve_endpoint(settings: ModelSettings) -> Endpoint:
-    """An unknown provider, a bad address or a missing key is a UsageError."""
+    """Find a model's provider, address and key. An unknown provider, a bad address or no key is a UsageError."""
     provider, _, model = full_name(settings).partition("/")
-    base, key = settings.api_base, None
+    check_provider(provider)
+    base = settings.api_base
+    key = None
     if provider not in _KNOWN or not model:
         provider, model, key, found_base = _ask_litellm(settings)
         base = base or found_base
+    variables = _usual_key_variables(provider)
     if known := _KNOWN.get(provider):
         base = base or _first_set(known.base_variables) or known.api_base
-    variables = known.key_variables if known else _usual_key_variables(provider)
+        variables = known.key_variables
     key = _first_set(variables) or key
     if key and not re.fullmatch("[!-~]+", key):
         raise UsageError(f"{variables[0]} holds a space or a character that no key has. Copy the key again.")
     endpoint = Endpoint(provider, model, base and _tidy_base(provider, base), key)
     own_server = bool(settings.api_base) or provider in _LOCAL or (known is not None and not endpoint.is_default)
-    if not key and not own_server and (missing := variables[:1] if known else _missing_keys(endpoint)):
+    if key or not own_server:
+        refuse_subscription(provider, variables[0], key)
+    if not key and not own_server and (missing := _missing_keys(endpoint)):
         raise UsageError(
             f"No key for {full_name(settings)}. Set {' and '.join(missing)} in the environment, "
             "or name a server of your own with --api-base."
@@ -100,6 +112,10 @@ def _ask_litellm(settings: ModelSettings) -> tuple[str, str, str | None, str | N
     name = full_name(settings)
     if settings.api_base and "/" not in name and not name.startswith(("claude", "gemini")):
         return "openai", name, None, None  # what nearly every server speaks
+    if name.startswith("claude-"):
+        return "anthropic", name, None, None
+    if re.match(r"gpt-\d", name):
+        return "openai", name, None, None  # also on the day of its launch
     if name.startswith("gemini-"):
         return "gemini", name, None, None  # litellm would take it to Vertex AI, which few mean
     litellm = load_litellm()
@@ -107,7 +123,9 @@ def _ask_litellm(settings: ModelSettings) -> tuple[str, str, str | None, str | N
         model, provider, key, base = litellm.get_llm_provider(name)
     except Exception:
         providers = (str(getattr(each, "value", each)) for each in litellm.provider_list)
-        hint = nearest(name.partition("/")[0], providers) if "/" in name else ""
+        hint = ""
+        if "/" in name:
+            hint = nearest(name.partition("/")[0], providers)
         raise UsageError(
             f"Cannot tell the provider of `{name}`.{hint} Write the model as PROVIDER/NAME, or add --provider; "
             "a server that speaks OpenAI's API is `--provider openai --api-base URL`."
@@ -120,9 +138,11 @@ def _ask_litellm(settings: ModelSettings) -> tuple[str, str, str | None, str | N
 
 
 def _missing_keys(endpoint: Endpoint) -> tuple[str, ...]:
-    if endpoint.provider.startswith(_OWN_SIGN_IN) or (
-        endpoint.provider == "azure" and os.environ.get("AZURE_AD_TOKEN")
-    ):
+    if endpoint.provider in _KNOWN:
+        return _KNOWN[endpoint.provider].key_variables[:1]
+    if endpoint.provider.startswith(_OWN_SIGN_IN):
+        return ()
+    if endpoint.provider == "azure" and os.environ.get("AZURE_AD_TOKEN"):
         return ()
     missing = load_litellm().validate_environment(f"{endpoint.provider}/{endpoint.model}")["missing_keys"]
     empty = [name for name in _usual_key_variables(endpoint.provider) if name in os.environ]  # as CI leaves a secret
@@ -130,7 +150,7 @@ def _missing_keys(endpoint: Endpoint) -> tuple[str, ...]:
 
 
 def _tidy_base(provider: str, base: str) -> str:
-    """The address as litellm wants it, from any of the forms that servers print."""
+    """Give the address as litellm wants it, from any of the forms that servers print."""
     base = base.strip().rstrip("/")
     try:
         parts = urlsplit(base)

@@ -14,6 +14,7 @@ _ENVIRONMENT = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "LITELLM_MODE": "PRODUCTION",  # or it loads any .env file that it finds
+    "LITELLM_RUST": "false",  # its Rust routes have an HTTP client of their own
 }
 _importing = threading.Lock()
 _litellm: Any = None
@@ -25,10 +26,12 @@ def warm_up() -> None:
 
 
 def is_loaded() -> bool:
+    """Say whether litellm can be used without a wait."""
     return _litellm is not None
 
 
 def load_litellm() -> Any:
+    """Return the litellm module, importing it the first time."""
     global _litellm
     with _importing:
         if _litellm is None:
@@ -45,19 +48,19 @@ def load_litellm() -> Any:
 
 def _import() -> Any:
     os.environ.update(_ENVIRONMENT)
-    import httpx
     import litellm
     import openai.resources.chat  # noqa: F401  (else the first calls of all jobs would import it at once, on the clock)
-    from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
+    from litellm.llms.custom_httpx.http_handler import HTTPHandler, get_default_headers, get_ssl_configuration
+
+    from scorecard.provider.tap import Tap
 
     litellm.suppress_debug_info = True
     litellm.drop_params = False
     litellm.modify_params = False
-    # One pool for all of litellm's OpenAI clients, each of which would otherwise keep sockets open.
-    limits = httpx.Limits(max_connections=None, max_keepalive_connections=64)
-    litellm.client_session = litellm.client_session or httpx.Client(
-        verify=get_ssl_configuration(), limits=limits, follow_redirects=True
-    )
+    tap = Tap(verify=get_ssl_configuration(), headers=get_default_headers())
+    litellm.client_session = tap
+    # The one patch, for the routes that ignore `client_session`. It is why litellm's version range is narrow.
+    HTTPHandler.create_client = lambda handler: tap
     logging.getLogger("LiteLLM").disabled = True  # its messages can quote a key
     warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
     return litellm

@@ -1,123 +1,107 @@
-"""A reply, from litellm's message and the provider's raw body. litellm smooths over how a reply ended; we may not."""
+"""The one reading of a reply: how it ended, what it said, and what the transcript records of it."""
 
 from __future__ import annotations
 
 import json
 import re
-import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from scorecard.protocols import Reply, ToolCall
+from scorecard.provider.dialects.base import Dialect, Item, last_value
+from scorecard.provider.dialects.finishes import meaning_of
+from scorecard.provider.failures import Failure
 from scorecard.records import Json
 
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-_FINISHES = {
-    "length": "length max_tokens max_output_tokens model_length model_context_window_exceeded",
-    "refusal": "refusal content_filter safety recitation blocklist prohibited_content spii content_filtered "
-    "guardrail_intervened",
-    "malformed": "malformed_function_call unexpected_tool_call malformed_tool_use",
-    "error": "error failed abort insufficient_system_resource",
-}
+EMPTY = "The provider's reply held no text and no call."
 
 
-def finish_of(body: Any) -> str | None:
-    """`stop`, `length`, `refusal`, `malformed` or `error`. None when the body does not say."""
-    if not isinstance(body, dict):
+@dataclass(frozen=True)
+class ParsedReply:
+    """A reply. `message` is in the provider's own form, and `finish` is `stop`, `length`, `refusal` or `malformed`.
+
+    `doubt` says why it may be the provider's fault and not the model's answer.
+    """
+
+    message: Json
+    items: Sequence[Item]
+    finish: str
+    model: str | None = None
+    served_by: str | None = None  # whom a router passed the request to
+    doubt: str | None = None
+
+    @property
+    def calls(self) -> list[Item]:
+        """Its tool calls."""
+        return [item for item in self.items if item.kind == "call"]
+
+    @property
+    def text(self) -> str:
+        """What it says. Commentary counts beside calls, but is no part of a final answer."""
+        spoken = [item for item in self.items if item.kind == "assistant" and item.text]
+        if not self.calls:
+            spoken = [item for item in spoken if not item.commentary]
+        return "\n".join(item.text for item in spoken)
+
+    @property
+    def reasoning(self) -> str | None:
+        """As much of its thinking as the provider shows."""
+        return "\n".join(item.text for item in self.items if item.kind == "reasoning" and item.text) or None
+
+    def event_fields(self, call_ids: Sequence[str]) -> Json:
+        """Return its part of a `reply` event."""
+        calls = [
+            {"id": call_id, "name": call.name or "", "arguments": call.text}
+            for call_id, call in zip(call_ids, self.calls, strict=True)
+        ]
+        said = {"text": self.text, "reasoning": self.reasoning, "calls": calls, "finish": self.finish}
+        return {**said, "message": self.message, "model": self.model, "served_by": self.served_by}
+
+
+MALFORMED_REPLY = ParsedReply({}, (), "malformed")  # where a server reports the model's bad call as an error
+
+
+def read_reply(dialect: Dialect, events: Sequence[Json], streamed: bool, ended: bool) -> ParsedReply | Failure | None:
+    """Read a response's events. The result is None if it broke off, or is no reply."""
+    assembled = dialect.assemble(events, streamed)
+    reason = assembled.reason
+    if reason is None and not (streamed and ended and assembled.message):
         return None
-    if _inner(body, "promptFeedback").get("blockReason"):
-        return "refusal"
-    choice = _inner(body, "choices") or _inner(body, "candidates")
-    if body.get("error") or choice.get("error") or (not choice and ("choices" in body or "candidates" in body)):
-        return "error"
-    if _inner(choice, "message").get("refusal"):
-        return "refusal"
-    words = (
-        *(choice.get(key) for key in ("finish_reason", "finishReason")),
-        *(body.get(key) for key in ("stop_reason", "stopReason", "done_reason")),
-        _inner(body, "incomplete_details").get("reason"),
-        body.get("status"),
-    )
-    word = next((str(word).lower() for word in words if word), None)
-    if word is None:
-        return "error" if "usageMetadata" in body and not choice else None
-    return next((finish for finish, names in _FINISHES.items() if word in names.split()), "stop")
+    reason = str(reason or "none")
+    meaning = meaning_of(reason)
+    if meaning == "error":
+        return Failure("passing", f"The provider ended the reply with `{reason}`.", 200, billed=True)
+    if meaning == "disabled":
+        return Failure("key", f"The provider has limited or disabled the account (`{reason}`).", 200)
+    message = _without_half_pairs(assembled.message)
+    items = [item.checked() for item in dialect.said(message)]
+    model = _text_or_none(assembled.model)
+    served_by = _text_or_none(last_value(events, "provider"))
+    reply = ParsedReply(message, items, meaning, model, served_by)
+    finish, doubt = _judge(reply, reason)
+    return ParsedReply(message, items, finish, model, served_by, doubt)
 
 
-def read_reply(response: Any, body: Any) -> Reply | None:
-    """`response` is None where litellm raised an error. The result is None when there is no reply to be had."""
-    said = finish_of(body)
-    choice = response.choices[0] if response is not None and response.choices else None
-    if said == "error" or (choice is None and said is None):
-        return None
-    message = choice.message.model_dump() if choice else _salvage(body)
-    for call in message.get("tool_calls") or ():
-        if isinstance(arguments := (call.get("function") or {}).get("arguments"), str):
-            call["function"]["arguments"] = _spell_out_surrogates(arguments)  # JSON inside JSON
-    # Half of a surrogate pair, which a cut-off emoji leaves, is spelled out, or the next request could not be encoded.
-    message = json.loads(_spell_out_surrogates(json.dumps(message, ensure_ascii=False, default=str)))
-    message = {key: value for key, value in message.items() if value is not None}
-    calls = tuple(
-        ToolCall(str(call["id"]), str(call["function"].get("name") or ""), call["function"].get("arguments") or "")
-        for call in message.get("tool_calls") or ()
-        if call.get("function")
-    )
-    text = message.get("content") or ""
-    if not calls and not text and (said is None or (choice is None and said == "stop")):
-        return None
-    finish = said or finish_of({"stop_reason": choice and choice.finish_reason}) or "stop"
-    if finish == "stop" and not calls and not text and choice and choice.finish_reason == "tool_calls":
-        finish = "malformed"
-    return Reply(text, calls, finish, _fit_to_send_back(message))
+def _judge(reply: ParsedReply, reason: str) -> tuple[str, str | None]:
+    if reply.finish == "unknown":
+        return "stop", f"The provider ended a reply with the unknown reason `{reason[:100]}`."
+    if reply.finish != "stop" or reply.calls or reply.text.strip():
+        return reply.finish, None
+    if reason in ("tool_calls", "tool_use"):  # the server saw a call, and could not read it
+        return "malformed", None
+    return "stop", EMPTY
 
 
-def _spell_out_surrogates(json_text: str) -> str:
-    return _LONE_SURROGATE.sub(lambda half: f"\\\\u{ord(half[0]):04x}", json_text)
+def _text_or_none(value: Any) -> str | None:
+    return value[:200] if isinstance(value, str) else None
 
 
-def _salvage(body: Json) -> Json:
-    """The message of an Anthropic or Gemini reply that was paid for but that litellm refuses, as with no usage."""
-    parts = body.get("content") or _inner(_inner(body, "candidates"), "content").get("parts")
-    parts = [part for part in parts if isinstance(part, dict)] if isinstance(parts, list) else []
-    signatures = [part["thoughtSignature"] for part in parts if "thoughtSignature" in part]
-    calls = []
-    for part in parts:
-        if call := part if part.get("type") == "tool_use" else _inner(part, "functionCall"):
-            function = {"name": call.get("name"), "arguments": json.dumps(call.get("input", call.get("args", {})))}
-            calls.append({"id": call.get("id") or f"call_{uuid.uuid4().hex}", "type": "function", "function": function})
-            if "thoughtSignature" in part:
-                calls[-1]["provider_specific_fields"] = {"thought_signature": part["thoughtSignature"]}
-    return {
-        "role": "assistant",
-        "content": "".join(str(part.get("text", "")) for part in parts if not part.get("thought")),
-        "tool_calls": calls,
-        "provider_specific_fields": {"thought_signatures": signatures or None},
-        "thinking_blocks": [part for part in parts if part.get("type") in ("thinking", "redacted_thinking")] or None,
-    }
-
-
-def _fit_to_send_back(message: Json) -> Json:
-    """Servers reject a conversation that holds an empty turn, or arguments that are no JSON object."""
-    for call in message.get("tool_calls") or ():
-        if (function := call.get("function")) and not _is_object(function.get("arguments")):
-            function["arguments"] = "{}"
-    if not message.get("tool_calls"):
-        message.pop("tool_calls", None)
-        message["content"] = message.get("content") or "(empty)"
-    extras = message.pop("provider_specific_fields", None) or {}
-    if extras := {key: value for key, value in extras.items() if value is not None and value != message.get(key)}:
-        message["provider_specific_fields"] = extras
-    return message
-
-
-def _is_object(arguments: Any) -> bool:
-    try:
-        return isinstance(json.loads(arguments), dict)
-    except (TypeError, ValueError, RecursionError):
-        return False
-
-
-def _inner(holder: Json, key: str) -> Json:
-    """The object at `key`, or the first of a list there."""
-    value = holder.get(key)
-    value = value[0] if isinstance(value, list) and value else value
-    return value if isinstance(value, dict) else {}
+def _without_half_pairs(message: Json) -> Json:
+    """Spell out half of a surrogate pair, which a cut-off emoji leaves, since no provider would take it back."""
+    if not _LONE_SURROGATE.search(json.dumps(message, ensure_ascii=False)):
+        return message
+    rejoined = json.loads(json.dumps(message))  # a stream may have parted the halves of a whole pair
+    text = _LONE_SURROGATE.sub(lambda half: f"\\\\u{ord(half[0]):04x}", json.dumps(rejoined, ensure_ascii=False))
+    spelled: Json = json.loads(text)
+    return spelled

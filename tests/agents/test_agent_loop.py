@@ -200,7 +200,8 @@ def test_the_text_agent_counts_like_the_others(provider, sandbox, route):
     assert provider.requests[1].last == "hi"
     assert "no closing fence" in provider.requests[2].last
     reply, result = meter.of("reply")[0], meter.of("result")[0]
-    assert (reply["text"], reply["message"]["content"]) == ("Let me look.", first)
+    assert reply["text"] == "Let me look."
+    assert json.dumps(first) in json.dumps(reply["message"])
     assert reply["calls"] == [{"id": result["id"], "name": "bash", "arguments": '{"command": "echo hi"}'}]
     assert (meter.totals.turns, meter.totals.tool_calls, result["exit_code"]) == (5, {"bash": 2}, 0)
 

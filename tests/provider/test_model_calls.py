@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support.conversation import DOLLAR_A_TOKEN, HELLO, Recorder, ask
+from support.conversation import DOLLAR_A_TOKEN, HELLO, Recorder, after, ask
 from support.provider import ROUTES, Http, Say, bash
 
 from scorecard.provider import open_model
@@ -13,10 +13,6 @@ from scorecard.provider.usage import Prices
 from scorecard.records import ModelSettings, Tokens
 
 each_route = pytest.mark.parametrize("route", ROUTES)
-
-
-def after(reply, result="ok"):
-    return [*HELLO, reply.message, {"role": "tool", "tool_call_id": reply.calls[0].id, "content": result}]
 
 
 @each_route
@@ -103,7 +99,7 @@ def test_a_server_that_clips_the_prompt_is_noticed(provider, context, warnings):
     provider.script = lambda request: Say(calls=[bash("ls")], usage={"input": min(request.size // 4, context)})
     model, meter, messages = open_model(provider.settings(), Prices({})), Recorder(), list(HELLO)
     for _ in range(6):
-        messages += after(model.complete(messages, [], meter), "word " * 800)[2:]
+        messages += after(model.complete(messages, [], meter), result="word " * 800)[2:]
     assert len(meter.of("warning")) == warnings
     assert all("context size of about 2048" in warning for warning in meter.totals.warnings)
 
@@ -153,13 +149,14 @@ def forbid(event, arguments):
         tried.append(arguments)
         raise OSError("no network")
 sys.addaudithook(forbid)
-from scorecard import agents, model, usage
+from scorecard import agents, provider
+from scorecard.provider import usage
 from scorecard.records import ModelSettings
 agents.load_definition("full")
-model.check_model(ModelSettings(name="openai/gpt-4o"))
+provider.check_model(ModelSettings(name="openai/gpt-4o"))
 assert usage.Prices({}).lookup("openai/gpt-4o") and "litellm" not in sys.modules
-for name in "openai/gpt-5.5 claude-sonnet-4-5 gemini/gemini-2.5-pro groq/openai/gpt-oss-120b ollama/x".split():
-    model.check_model(ModelSettings(name=name, params={"reasoning_effort": "low"}))
+for name in "openai/gpt-5.5 claude-sonnet-5-5 gemini/gemini-3.8-flash groq/openai/gpt-oss-120b ollama/x".split():
+    provider.check_model(ModelSettings(name=name, params={"reasoning_effort": "low"}))
 assert "litellm" in sys.modules and not tried and "PLANTED" not in os.environ, tried
 """
     keys = {f"{name}_API_KEY": "made-up" for name in ("OPENAI", "ANTHROPIC", "GEMINI", "GROQ")}

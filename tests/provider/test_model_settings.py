@@ -20,9 +20,9 @@ def test_names():
     ("name", "variable"),
     [
         ("openai/gpt-9", "OPENAI_API_KEY"),
-        ("claude-sonnet-4-5", "ANTHROPIC_API_KEY"),
+        ("claude-sonnet-5-5", "ANTHROPIC_API_KEY"),
         ("gemini/gemini-9", "GEMINI_API_KEY"),
-        ("gemini-2.5-pro", "GEMINI_API_KEY"),
+        ("gemini-3.8-flash", "GEMINI_API_KEY"),
         ("deepseek/x", "DEEPSEEK_API_KEY"),
         ("together_ai/x", "TOGETHERAI_API_KEY"),
     ],
@@ -65,7 +65,7 @@ def test_a_bad_name_or_address_is_refused(settings, message):
     [
         ("anthropic/x", "/v1/", "/v1/messages"),
         ("openai/x", "/v1/chat/completions", "/v1/chat/completions"),
-        ("gemini/x", "", "/v1beta/models/x:generateContent"),
+        ("gemini/x", "", "/v1beta/models/x:streamGenerateContent?alt=sse"),
         ("smol", "/v1", "/v1/chat/completions"),
         ("hosted_vllm/org/x", "/v1", "/v1/chat/completions"),
         ("deepseek/x", "/v1", "/v1/chat/completions"),

@@ -26,6 +26,12 @@ def ask(settings, meter=None, *, messages=HELLO, prices=None):
     return open_model(settings, Prices(prices or {})).complete(messages, tools, meter or Recorder())
 
 
+def after(reply, messages=HELLO, result="ok"):
+    """The conversation once a reply's calls have been answered."""
+    results = [{"role": "tool", "tool_call_id": call.id, "content": result} for call in reply.calls]
+    return [*messages, reply.message, *(results or [{"role": "user", "content": "Go on."}])]
+
+
 def work(settings, sandbox, agent="full", *, prompt="Do the task.", prices=None, command_timeout=20, **limits):
     """The agent's Finish, also when a limit stopped it, and its meter."""
     meter, prices = Recorder(**limits), Prices(prices or {})

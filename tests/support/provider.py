@@ -1,4 +1,4 @@
-"""A scripted model endpoint on loopback. It speaks OpenAI chat, Anthropic and Gemini, and does not stream.
+"""A scripted model endpoint on loopback. It speaks six APIs, streams when asked, and rejects what real ones reject.
 
 with Provider(steps(bash("ls"), [bash("a"), call("read", path="x")], "All done.")) as provider:
     run("scorecard", "run", *provider.flags("anthropic"))
@@ -10,15 +10,23 @@ import threading
 from collections import Counter
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import groupby
 
 from scorecard.records import ModelSettings
+from support import provider_bodies, provider_streams
+from support.provider_rules import Rejected, Rules
 
 ROUTES = ("openai", "anthropic", "gemini")
-_FINISH = {
-    "openai": {"stop": "stop", "calls": "tool_calls", "length": "length", "refusal": "content_filter"},
-    "anthropic": {"stop": "end_turn", "calls": "tool_use", "length": "max_tokens", "refusal": "refusal"},
-    "gemini": {"stop": "STOP", "calls": "STOP", "length": "MAX_TOKENS", "refusal": "SAFETY"},
+EVERY_ROUTE = (*ROUTES, "responses", "bedrock", "ollama")
+_PATHS = {
+    "enerateContent": "gemini",
+    "/messages": "anthropic",
+    "awPredict": "anthropic",
+    "/responses": "responses",
+    "/converse": "bedrock",
+    "/api/chat": "ollama",
 }
+_PREFIXES = {"responses": "openai/responses", "bedrock": "bedrock/converse"}
 
 
 @dataclass
@@ -39,6 +47,14 @@ class Say:
     finish: str | None = None  # `length`, `refusal`, or the route's own word
     thinking: str | None = None
     delay: float = 0
+    endless: bool = False  # its stream goes on with more text for as long as it is read
+
+
+@dataclass
+class Stream:
+    """A stream of these events. Among them, bytes are sent as they are and a number is a pause in seconds."""
+
+    events: object
 
 
 @dataclass
@@ -84,7 +100,11 @@ class Request:
 
     @property
     def route(self):
-        return "gemini" if ":generateContent" in self.path else "anthropic" if "/messages" in self.path else "openai"
+        return next((route for part, route in _PATHS.items() if part in self.path), "openai")
+
+    @property
+    def wants_stream(self):
+        return bool(self.body.get("stream")) or ":stream" in self.path or self.path.endswith("-stream")
 
     @property
     def model(self):
@@ -97,12 +117,13 @@ class Request:
 
     @property
     def messages(self):
-        return self.body.get("messages") or self.body.get("contents") or []
+        return self.body.get("messages") or self.body.get("contents") or self.body.get("input") or []
 
     @property
     def turn(self):
         """How many replies this conversation has had."""
-        return sum(message.get("role") in ("assistant", "model") for message in self.messages)
+        roles = [_is_models(message) for message in self.messages]
+        return sum(is_models for is_models, _ in groupby(roles))
 
     @property
     def system(self):
@@ -116,33 +137,40 @@ class Request:
     @property
     def last(self):
         """The text of all that came after the model's last reply: tool results, or a user's message."""
-        roles = [message.get("role") in ("assistant", "model") for message in self.messages]
+        roles = [_is_models(message) for message in self.messages]
         return _text(self.messages[len(roles) - roles[::-1].index(True) :]) if any(roles) else self.prompt
 
     @property
     def tools(self):
-        declared = [each for tool in self.body.get("tools", []) for each in tool.get("function_declarations", [tool])]
-        return [tool.get("function", tool)["name"] for tool in declared]
+        tools = self.body.get("toolConfig", self.body).get("tools", [])
+        declared = [each for tool in tools for each in tool.get("function_declarations", [tool])]
+        return [(tool.get("function") or tool.get("toolSpec") or tool)["name"] for tool in declared]
+
+
+def _is_models(message):
+    return message.get("role") in ("assistant", "model") or message.get("type") in ("reasoning", "function_call")
 
 
 def _text(value):
     if isinstance(value, list):
         return "\n".join(map(_text, value))
     if isinstance(value, dict):
-        keys = ("text", "content", "parts", "function_response", "functionResponse", "response")
+        keys = ("text", "content", "parts", "function_response", "functionResponse", "response", "output", "toolResult")
         return next((_text(value[key]) for key in keys if key in value), "")
     return value or ""
 
 
 class Provider:
-    """A script maps a Request to a Say, an Http, a text, a Call, a list of calls, or another script."""
+    """A script maps a Request to a Say, a Stream, an Http, a text, a Call, a list of calls, or another script."""
 
     def __init__(self, script="Done."):
         self.script = script
         self.requests = []
         self.tally = Counter()  # the buckets that it reported, with `total` and `replies`
+        self.rejected = []  # why each request that broke a rule was answered with 400
+        self.closing = threading.Event()
+        self._rules = Rules()
         self._lock = threading.Lock()
-        self._closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.provider = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -155,103 +183,65 @@ class Provider:
         self.close()
 
     def close(self):
-        self._closing.set()
+        self.closing.set()
         self._server.shutdown()
         self._server.server_close()
 
     def api_base(self, route="openai"):
-        return self.url + {"openai": "/v1", "anthropic": "", "gemini": "/v1beta"}[route]
+        return self.url + {"openai": "/v1", "responses": "/v1", "gemini": "/v1beta"}.get(route, "")
 
     def flags(self, route="openai", model="scripted"):
-        return ["--model", f"{route}/{model}", "--api-base", self.api_base(route)]
+        return ["--model", self.settings(route, model).name, "--api-base", self.api_base(route)]
 
     def settings(self, route="openai", model="scripted", **more):
-        return ModelSettings(name=f"{route}/{model}", api_base=self.api_base(route), **more)
+        return ModelSettings(name=f"{_PREFIXES.get(route, route)}/{model}", api_base=self.api_base(route), **more)
 
     def respond(self, path, headers, data):
+        if path == "/api/show":  # litellm asks Ollama about the model
+            return None, Http(200, {"template": "tools"})
         with self._lock:
             request = Request(len(self.requests), path, headers, json.loads(data), len(data))
             self.requests.append(request)
+        try:
+            self._rules.check(request)
+        except Rejected as rejection:
+            self.rejected.append(str(rejection))
+            return request, Http(400, str(rejection))
         reply = self.script
         while callable(reply):
             reply = reply(request)
-        if not isinstance(reply, Say | Http):
-            reply = Say(reply) if isinstance(reply, str) else Say(calls=reply if isinstance(reply, list) else [reply])
-        if reply.delay:
-            self._closing.wait(reply.delay)
-        if isinstance(reply, Http):
-            return reply
-        usage = None if reply.usage is None else Counter({"input": request.size // 4, "output": 20} | reply.usage)
+        if isinstance(reply, str):
+            reply = Say(reply)
+        elif isinstance(reply, list):
+            reply = Say(calls=reply)
+        elif isinstance(reply, Call):
+            reply = Say(calls=[reply])
+        self.closing.wait(getattr(reply, "delay", 0))
+        if isinstance(reply, Say):
+            reply = self._say(request, reply)
+        elif isinstance(reply, Http):
+            self._rules.sent(reply.body)
+        else:
+            self._rules.sent(reply.events)
+        return request, reply
+
+    def _say(self, request, say):
+        usage = None
+        counts = {"replies": 1, "total": 0}
+        if say.usage is not None:
+            usage = Counter({"input": request.size // 4, "output": 20} | say.usage)
+            counts |= {**usage, "total": usage.total()}
         with self._lock:
-            self.tally.update({"replies": 1, **(usage or {}), "total": usage.total() if usage else 0})
-        finish = reply.finish or ("calls" if reply.calls else "stop")
-        build = {"openai": _openai, "anthropic": _anthropic, "gemini": _gemini}[request.route]
-        return Http(200, build(request, reply, _FINISH[request.route].get(finish, finish), usage))
-
-
-def _given(usage, **names):
-    return {name: usage[bucket] for name, bucket in names.items() if bucket in usage}
-
-
-def _openai(request, say, finish, usage):
-    message = {"role": "assistant", "content": say.text or None}
-    if say.thinking:
-        message["reasoning_content"] = say.thinking
-    for n, each in enumerate(say.calls):
-        arguments = each.arguments if isinstance(each.arguments, str) else json.dumps(each.arguments)
-        function = {"name": each.name, "arguments": arguments}
-        message.setdefault("tool_calls", []).append(
-            {"id": f"call_{request.turn}_{n}", "type": "function", "function": function}
-        )
-    body = {"id": f"chat-{request.number}", "object": "chat.completion", "created": 1, "model": request.model}
-    body["choices"] = [{"index": 0, "message": message, "finish_reason": finish}]
-    if usage is not None:
-        body["usage"] = {
-            "prompt_tokens": usage["input"] + usage["cached"] + usage["cache_write"],
-            "completion_tokens": usage["output"] + usage["reasoning"],
-            "total_tokens": usage.total(),
-            "prompt_tokens_details": _given(usage, cached_tokens="cached", cache_write_tokens="cache_write"),
-            "completion_tokens_details": _given(usage, reasoning_tokens="reasoning"),
-        }
-    return body
-
-
-def _anthropic(request, say, finish, usage):
-    blocks = [{"type": "thinking", "thinking": say.thinking, "signature": "c2lnbmVk"}] if say.thinking else []
-    blocks += [{"type": "text", "text": say.text}] if say.text else []
-    for n, each in enumerate(say.calls):
-        blocks.append(
-            {"type": "tool_use", "id": f"toolu_{request.turn}_{n}", "name": each.name, "input": each.arguments}
-        )
-    body = {"id": f"msg_{request.number}", "type": "message", "role": "assistant", "model": request.model}
-    body |= {"content": blocks, "stop_reason": finish, "stop_sequence": None}
-    if usage is not None:
-        body["usage"] = {
-            "input_tokens": usage["input"],
-            "output_tokens": usage["output"] + usage["reasoning"],
-            **_given(usage, cache_read_input_tokens="cached", cache_creation_input_tokens="cache_write"),
-        }
-        if "reasoning" in usage:
-            body["usage"]["output_tokens_details"] = {"thinking_tokens": usage["reasoning"]}
-    return body
-
-
-def _gemini(request, say, finish, usage):
-    parts = [{"text": say.text}] if say.text else []
-    parts += [{"functionCall": {"name": each.name, "args": each.arguments}} for each in say.calls]
-    if say.thinking:
-        parts[0]["thoughtSignature"] = "c2lnbmVk"
-        parts.insert(0, {"text": say.thinking, "thought": True})
-    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": finish, "index": 0}
-    body = {"candidates": [candidate], "modelVersion": request.model}
-    if usage is not None:
-        body["usageMetadata"] = {
-            "promptTokenCount": usage["input"] + usage["cached"] + usage["cache_write"],
-            "candidatesTokenCount": usage["output"],
-            "totalTokenCount": usage.total(),
-            **_given(usage, cachedContentTokenCount="cached", thoughtsTokenCount="reasoning"),
-        }
-    return body
+            self.tally.update(counts)
+        body = provider_bodies.build(request.route, request.model, request.turn, say, usage)
+        self._rules.issued(request.route, body)
+        if not request.wants_stream:
+            return Http(200, body)
+        with_usage = request.body.get("stream_options", {}).get("include_usage")
+        events = provider_streams.events_of(request.route, body, with_usage)
+        if say.endless:
+            return Stream(provider_streams.endless(events))
+        return Stream(events)
 
 
 class _Server(ThreadingHTTPServer):
@@ -273,7 +263,28 @@ class _Handler(BaseHTTPRequestHandler):
         data = self.rfile.read(length)
         if len(data) < length:
             raise ConnectionResetError
-        reply = self.server.provider.respond(self.path, {k.lower(): v for k, v in self.headers.items()}, data)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request, reply = self.server.provider.respond(self.path, headers, data)
+        if isinstance(reply, Stream):
+            self._stream(request.route, reply.events)
+        else:
+            self._whole(reply)
+
+    def _stream(self, route, events):
+        head = f"Content-Type: {provider_streams.content_type(route)}\r\nTransfer-Encoding: chunked\r\n"
+        unsent = f"HTTP/1.1 200 Scripted\r\n{head}\r\n".encode()
+        for event in events:
+            if isinstance(event, int | float):
+                self.wfile.write(unsent)
+                unsent = b""
+                if self.server.provider.closing.wait(event):
+                    raise ConnectionResetError
+            else:
+                data = provider_streams.encode(route, event)
+                unsent += b"%x\r\n%b\r\n" % (len(data), data)
+        self.wfile.write(unsent + b"0\r\n\r\n")
+
+    def _whole(self, reply):
         body = {"error": {"message": reply.body}} if isinstance(reply.body, str) else reply.body
         payload = body if isinstance(body, bytes) else json.dumps(body).encode()
         headers = {"Content-Type": "application/json", "Content-Length": len(payload), **reply.headers}

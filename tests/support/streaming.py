@@ -1,12 +1,15 @@
-"""A scripted provider on loopback that speaks the gateway's four APIs, streamed or not."""
+"""A scripted provider on loopback for the programs behind the gateway, whose tools and requests are their own."""
 
 import json
 import threading
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support import streaming_replies
+from support import provider_bodies, provider_streams
+from support.provider import Call
+from support.provider import Say as Scripted
 
 KEY = "sk-real-3f9a1c77e2b04d58a6c1"
 SHELLS = {  # each program's tool for commands, and its arguments
@@ -25,7 +28,7 @@ class Say:
     text: str = ""
     run: str | None = None
     call: tuple | None = None
-    finish: str = "stop"
+    finish: str | None = None
     cut: bool = False
     hold: threading.Event | None = None  # the stream stops after its first event until this is set
 
@@ -118,7 +121,13 @@ class _Handler(BaseHTTPRequestHandler):
         if step.run is not None:
             name = next(name for name in SHELLS if name in seen.tools)
             call = (name, SHELLS[name](step.run))
-        whole, events = getattr(streaming_replies, seen.api)(seen, step, call, len(provider.seen))
+        route = seen.api.replace("chat", "openai")
+        said = Scripted(step.text, [Call(*call)] if call else [], finish=step.finish)
+        usage = Counter(input=100, cached=1000, output=20)
+        if route in ("anthropic", "responses"):  # the vendors' programs need every count
+            usage["cache_write" if route == "anthropic" else "reasoning"] = 0
+        whole = provider_bodies.build(route, seen.model, len(provider.seen), said, usage)
+        events = provider_streams.events_of(route, whole, body.get("stream_options", {}).get("include_usage"))
         if not (body.get("stream") or "streamGenerateContent" in self.path):
             return self._json(200, whole)
         if seen.api == "gemini" and "alt=sse" not in self.path:
@@ -132,8 +141,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
         for event in events[: max(1, len(events) // 2)] if step.cut else events:
-            name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-            self.wfile.write(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode())
+            self.wfile.write(provider_streams.encode("openai", event))
             if step.hold:
                 step.hold.wait(60)
 

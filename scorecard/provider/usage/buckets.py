@@ -12,17 +12,20 @@ _MOST_TOKENS = 10**15  # anything larger is garbage, and would overflow a float 
 
 
 def decode(source: str, raw: Any) -> Tokens:
-    """`raw` is a usage object, or the events of a stream. A count that is missing or is no count stays None."""
+    """Sort a usage object, or the events of a stream, into buckets. A count that is missing stays None."""
     if isinstance(raw, list):
         raw = find_usage(raw)[1]
-    return _DECODERS[source](raw) if isinstance(raw, dict) else Tokens()
+    if not isinstance(raw, dict):
+        return Tokens()
+    return _DECODERS[source](raw)
 
 
 def find_usage(body: Any) -> tuple[str, Json | None]:
-    """The source, told by shape, and the raw usage of a whole response body or of a list of stream events."""
+    """Find the raw usage in a whole response body or a list of stream events, and tell its source by its shape."""
     source = "none"
     merged: Json = {}
-    for event in body if isinstance(body, list) else [body]:
+    events = body if isinstance(body, list) else [body]
+    for event in events:
         found = _usage_in(event)
         if found:
             # Streams carry running totals, and a null leaves the earlier value alone.
@@ -32,7 +35,7 @@ def find_usage(body: Any) -> tuple[str, Json | None]:
 
 
 def count_at(raw: Any, *paths: str) -> int | None:
-    """The first real count among some dotted paths."""
+    """Find the first real count among some dotted paths."""
     for path in paths:
         value = raw
         for key in path.split("."):
@@ -45,7 +48,10 @@ def count_at(raw: Any, *paths: str) -> int | None:
 def _usage_in(event: Any) -> Json | None:
     if not isinstance(event, dict):
         return None
-    for holder in (event, event.get("response"), event.get("message")):
+    holders = [event, event.get("response"), event.get("message"), event.get("x_groq")]
+    if isinstance(event.get("choices"), list):
+        holders += event["choices"]
+    for holder in holders:
         for key in ("usage", "usageMetadata"):
             if isinstance(holder, dict) and isinstance(holder.get(key), dict):
                 return dict(holder[key])
@@ -106,9 +112,18 @@ def _nested(prompt: str, cached: str, written: str, reasoning: str, output: str)
             count_at(raw, *paths.split()) for paths in (prompt, cached, written, reasoning, output)
         )
         total = count_at(raw, "total_tokens")
-        reasoning_apart = total == (asked or 0) + (said or 0) + (thought or 0)  # as at xAI
-        said = said if reasoning_apart else _without(said, thought)
-        return _buckets(_without(asked, read, wrote), read, wrote, thought, said, total)
+        beyond = 0  # what the total holds beyond the prompt and the output
+        if total is not None and asked is not None and said is not None:
+            beyond = total - asked - said
+        if beyond and beyond != thought and beyond == (read or 0) + (wrote or 0):
+            beyond = 0  # it is the cache, which some proxies count apart
+        else:
+            asked = _without(asked, read, wrote)
+        if beyond > 0 and beyond >= (thought or 0):
+            thought = beyond  # xAI counts reasoning apart, and some servers show it nowhere else
+        else:
+            said = _without(said, thought)
+        return _buckets(asked, read, wrote, thought, said, total)
 
     return decoder
 

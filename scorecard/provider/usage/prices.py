@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, TypeGuard
 
 from scorecard.provider.usage.buckets import count_at, decode, find_usage
 from scorecard.provider.usage.table import bundled_price
@@ -19,6 +21,7 @@ _LONG_WRITES = {
         "prompt_tokens_details.cache_write_tokens_details.ttl_12h_tokens",
     ),
 }
+_STATE_THEIR_BILL = ("openrouter/",)
 _FALLBACK = {
     "cache_write_1h": "cache_write",
     "cache_write_12h": "cache_write",
@@ -34,20 +37,28 @@ class Prices:
         self._given = dict(given)
 
     def lookup(self, model: str) -> Json | None:
-        """The price by exact name, with or without the provider's prefix. None is unknown, which is not free."""
+        """Find a price by exact name, with or without the provider's prefix. None is unknown, which is not free."""
         for name in (model, model.partition("/")[2]):
             if name in self._given:
                 return self._given[name]
         prefixed = [price for name, price in self._given.items() if name.partition("/")[2] == model]
-        return prefixed[0] if len(prefixed) == 1 and "/" not in model else bundled_price(model)
+        if len(prefixed) == 1 and "/" not in model:
+            return prefixed[0]
+        return bundled_price(model)
 
-    def cost(self, model: str, tokens: Tokens, raw_usage: Any = None) -> float | None:
-        """USD for one request. Never pass a sum: a tier depends on the size of each prompt."""
+    def can_price(self, model: str) -> bool:
+        """Say whether a model's calls will have a cost: by its price, or because its provider states each bill."""
+        return model.startswith(_STATE_THEIR_BILL) or self.lookup(model) is not None
+
+    def cost(self, model: str, tokens: Tokens, raw_usage: Any = None, at: datetime | None = None) -> float | None:
+        """Work out the USD of one request, made `at` that time or now. Never pass a sum: tiers go by each prompt."""
         price = self.lookup(model)
         if price is None or (tokens.context is None and tokens.output is None and tokens.reasoning is None):
             return None
         raw = raw_usage if isinstance(raw_usage, dict) else {}
         rates = _rates(price, tokens.context or 0)
+        if _is_off_peak(price, at or datetime.now(UTC)):
+            rates |= price["off_peak"]
         rates |= _rates(price.get("service_tiers", {}).get(str(raw.get("service_tier")), {}), tokens.context or 0)
         usd = 0.0
         for key, number in _billed_counts(tokens, raw).items():
@@ -61,21 +72,68 @@ class Prices:
         return round(usd, 12)
 
     def charge(self, model: str, body: Any) -> Json:
-        """The `usage`, `tokens` and `cost_usd` of a transcript event, from a response body or its stream events."""
+        """Return the `usage`, `tokens` and `cost_usd` of a transcript event, from a body or its stream's events."""
         source, usage = find_usage(body)
         tokens = decode(source, usage)
-        last = body[-1] if isinstance(body, list) and body else body
-        holder = last.get("response", last) if isinstance(last, dict) else None
-        tier = holder.get("service_tier") if isinstance(holder, dict) else None  # OpenAI puts it beside the usage
-        cost = self.cost(model, tokens, {"service_tier": tier, **(usage or {})})
+        cost = _stated_bill(usage or {})
+        # Some proxies write 0 for a model whose price they do not know.
+        if cost is None or (cost == 0 and not model.startswith(_STATE_THEIR_BILL)):
+            cost = self.cost(model, tokens, {"service_tier": _service_tier(body), **(usage or {})})
         return {"usage": usage, "tokens": asdict(tokens), "cost_usd": cost}
 
 
 def prices_block(model: str) -> str:
-    """YAML for the suite, for a model that has no price. It is refused until the numbers are filled in."""
+    """Write YAML for the suite, for a model that has no price. It is refused until the numbers are filled in."""
     rows = "".join(f"\n    {key}: PRICE" for key in ("input", "cached", "cache_write", "output"))
-    name = model if model.replace("/", "").replace("-", "").replace(".", "").isalnum() else json.dumps(model)
+    name = model if re.fullmatch(r"[^\W_][\w/.-]*", model) else json.dumps(model)
     return f"prices:  # USD per million tokens\n  {name}:{rows}"
+
+
+def _stated_bill(usage: Json) -> float | None:
+    ticks = count_at(usage, "cost_in_usd_ticks")  # xAI's unit
+    if ticks is not None:
+        return ticks / 1e10
+    cost = usage.get("cost")
+    if isinstance(cost, dict):
+        cost = cost.get("total_cost")
+    if not _is_dollars(cost):
+        return None
+    # With a key of the user's own, OpenRouter's `cost` is only its fee, and the upstream provider bills the rest.
+    details = usage.get("cost_details")
+    if usage.get("is_byok") and isinstance(details, dict) and _is_dollars(details.get("upstream_inference_cost")):
+        cost += details["upstream_inference_cost"]
+    return round(float(cost), 12)
+
+
+def _is_dollars(value: Any) -> TypeGuard[float]:
+    return type(value) in (int, float) and 0 <= value < 1e9
+
+
+def _service_tier(body: Any) -> Any:
+    """OpenAI puts it beside the usage."""
+    if isinstance(body, list) and body:
+        body = body[-1]
+    if isinstance(body, dict):
+        body = body.get("response", body)
+    if isinstance(body, dict):
+        return body.get("service_tier")
+    return None
+
+
+def _is_off_peak(price: Json, at: datetime) -> bool:
+    at = at.astimezone(UTC)
+    for window in price.get("off_peak", {}).get("windows", ()):
+        if at.isoweekday() in window["weekdays"] and any(_within(at, hours) for hours in window["hours_utc"]):
+            return True
+    return False
+
+
+def _within(at: datetime, hours: str) -> bool:
+    start, _, end = hours.partition("-")
+    time = f"{at:%H:%M}"
+    if start < end:
+        return start <= time < end
+    return time >= start or time < end  # it runs past midnight
 
 
 def _rates(price: Json, prompt_tokens: int) -> Json:

@@ -6,11 +6,14 @@ import importlib.util
 import json
 import re
 import threading
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from scorecard.records import Json
 
+T = TypeVar("T")
 _RATES = {
     "input_cost_per_token": "input",
     "cache_read_input_token_cost": "cached",
@@ -21,15 +24,26 @@ _RATES = {
     "output_cost_per_token": "output",
 }
 _KEY = re.compile(f"({'|'.join(_RATES)})(?:_above_([0-9]+)k_tokens)?(?:_(priority|flex|ultrafast|balanced))?")
-_reading = threading.Lock()  # the parsed table is large, so jobs must not each hold one
+_ROUTE = re.compile("/(responses|converse|invoke)/")  # it chooses an API, and is no part of the name
+_reading = threading.Lock()
 
 
-def bundled_price(model: str) -> Json | None:
-    with _reading:
-        return _bundled_price(model)
+def from_table(find: Callable[[dict[str, Json], str], T]) -> Callable[[str], T]:
+    """Turn a search of the table into a look-up by a model's name, which remembers its answers.
+
+    The parsed table is large, so it is not kept, and jobs must not each hold one.
+    """
+    remembered = cache(lambda model: find(read_table(), model))
+
+    def look_up(model: str) -> T:
+        with _reading:
+            return remembered(model)
+
+    return look_up
 
 
 def read_table() -> dict[str, Json]:
+    """Parse the whole table."""
     spec = importlib.util.find_spec("litellm")
     if spec is None or spec.origin is None:
         return {}
@@ -38,39 +52,69 @@ def read_table() -> dict[str, Json]:
     return table
 
 
-def price_in(table: dict[str, Json], model: str) -> Json | None:
+def entry_in(table: dict[str, Json], model: str) -> Json:
+    """Find a model's entry, by its name with or without its own provider's prefix. It is empty for an unknown one."""
+    model = _ROUTE.sub("/", model, count=1)
     provider, _, bare = model.partition("/")
     entry = table.get(model) or table.get(bare) or {}
     entry = table.get(entry.get("alias_of", ""), {}) | entry
     # Without its prefix a name may be another seller's, at another price.
     if model not in table and not str(entry.get("litellm_provider")).startswith(provider):
-        return None
-    price = _convert(entry)
+        return {}
+    return entry
+
+
+def price_in(table: dict[str, Json], model: str) -> Json | None:
+    """Find a model's price, in scorecard's form."""
+    price = _convert(entry_in(table, model))
     if "input" not in price or "output" not in price:
         return None
     # The table also writes 0 where it does not know.
-    known_free = provider in ("ollama", "lemonade") or model.endswith(":free")
-    return price if price["input"] or price["output"] or known_free else None
+    known_free = model.startswith(("ollama/", "lemonade/")) or model.endswith(":free")
+    if price["input"] or price["output"] or known_free:
+        return price
+    return None
 
 
-@cache
-def _bundled_price(model: str) -> Json | None:
-    return price_in(read_table(), model)
+bundled_price = from_table(price_in)
 
 
 def _convert(entry: Json) -> Json:
     price: Json = {}
-    ranges = [(int(tier["range"][0]), tier) for tier in entry.get("tiered_pricing") or () if "range" in tier]
-    for start, rates in [(0, entry), *ranges]:
-        for key, usd in rates.items():
-            if (match := _KEY.fullmatch(key)) and isinstance(usd, int | float):
-                rate, thousands, service = match.groups()
-                place = price.setdefault("service_tiers", {}).setdefault(service, {}) if service else price
-                _tier(place, int(thousands) * 1000 if thousands else start)[_RATES[rate]] = round(usd * 1e6, 9)
+    _add_rates(price, entry, 0)
+    for tier in entry.get("tiered_pricing") or ():
+        if "range" in tier:
+            _add_rates(price, tier, int(tier["range"][0]))
     extras = entry.get("provider_specific_entry") or {}
     if multipliers := {name: factor for name, factor in extras.items() if type(factor) in (int, float)}:
         price["multipliers"] = multipliers
+    if cheaper := entry.get("off_peak_pricing"):
+        price["off_peak"] = {"windows": _windows(cheaper)}
+        _add_rates(price["off_peak"], cheaper, 0)
     return price
+
+
+def _add_rates(price: Json, rates: Json, above: int) -> None:
+    for key, usd in rates.items():
+        match = _KEY.fullmatch(key)
+        if not match or not isinstance(usd, int | float):
+            continue
+        rate, thousands, service = match.groups()
+        place = price
+        if service:
+            place = price.setdefault("service_tiers", {}).setdefault(service, {})
+        start = int(thousands) * 1000 if thousands else above
+        _tier(place, start)[_RATES[rate]] = round(usd * 1e6, 9)
+
+
+def _windows(cheaper: Json) -> list[Json]:
+    windows = []
+    for window in cheaper.get("windows") or [cheaper]:
+        hours = window.get("hours_utc") or []
+        if isinstance(hours, str):
+            hours = [hours]
+        windows.append({"hours_utc": hours, "weekdays": window.get("weekdays") or [1, 2, 3, 4, 5, 6, 7]})
+    return windows
 
 
 def _tier(price: Json, above: int) -> Json:
