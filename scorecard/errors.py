@@ -54,10 +54,6 @@ class ModelUnusable(ProviderError):
     """No later call can work either: a dead key, an unknown model, a spent quota or a rejected parameter."""
 
 
-class ToolsRefused(ModelUnusable):
-    """The model or its server takes no tools. An agent that sends none can still use it."""
-
-
 class AgentError(ScorecardError):
     """The agent's own program failed before its first model call, which says nothing of the model."""
 

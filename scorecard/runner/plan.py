@@ -16,7 +16,7 @@ from scorecard.archive import Archive
 from scorecard.errors import ScorecardError, UsageError
 from scorecard.files.store import sha256
 from scorecard.protocols import Progress, Store
-from scorecard.provider import check_model, full_name, is_local
+from scorecard.provider import check_model, full_name, is_local, retirement_warning
 from scorecard.provider.usage import Prices, prices_block
 from scorecard.records import BASELINES, Json, ModelSettings, Run, RunSettings, Task, now
 from scorecard.runner.lineup import read_lineup
@@ -213,7 +213,7 @@ def _settings(request: RunRequest, model: ModelSettings | None) -> RunSettings:
 def require_price(run: Run, total_budget: float | None) -> None:
     """Refuse a budget for a model whose price is unknown."""
     budgets = [total_budget, run.settings.get("budget"), *(task.budget for task in run.tasks)]
-    if not run.baseline and any(each is not None for each in budgets) and Prices(run.prices).lookup(run.model) is None:
+    if not run.baseline and any(each is not None for each in budgets) and not Prices(run.prices).can_price(run.model):
         raise UsageError(
             f"A budget cannot be kept, because {run.model} has no known price. Add this to the suite, beside `tasks:`, "
             f"with the provider's prices:\n\n{prices_block(run.model)}"

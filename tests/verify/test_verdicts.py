@@ -298,7 +298,7 @@ def test_work_before_a_limit_is_graded(space):
 
 def test_repetitions_that_run_out_of_time_count_as_failures(space):
     space.suite(TOUCH | {"timeout": 2})
-    first_replies = iter([bash("touch done"), bash("touch done"), Say("Late.", delay=30), Say("Late.", delay=30)])
+    first_replies = iter([bash("touch done"), bash("touch done"), *[Say("On and on.", endless=True)] * 2])
     space.provider.script = lambda request: "Done." if request.turn else next(first_replies)
     result = space.run("--repeat", "4")
     assert sorted((row["outcome"], row["stop"]) for row in result["attempts"]) == [
