@@ -78,6 +78,9 @@ def plan_runs(
         if check_keys and run.model_settings:
             check_model(run.model_settings)
         require_price(run, request.total_budget)
+    for model in dict.fromkeys(run.model for run in runs if not run.baseline):
+        if warning := retirement_warning(model):
+            progress(f"Warning: {warning}")
     return _in_order(runs)
 
 

@@ -1,4 +1,5 @@
 import json
+from datetime import datetime
 
 import pytest
 import yaml
@@ -102,3 +103,34 @@ def test_costs_agree_with_litellms_own(prompt):
 @pytest.mark.parametrize("model", ["openai/gpt-9.1", "ollama/qwen3:8b", "a #b", "@cf/x"])
 def test_the_block_to_paste_is_yaml_for_that_model(model):
     assert yaml.safe_load(prices_block(model).replace("PRICE", "1")) == {"prices": {model: dict.fromkeys(PRICE, 1)}}
+
+
+@pytest.mark.parametrize(
+    ("model", "stated", "cost"),
+    [
+        ("openrouter/maker/m", {"cost": 0.25}, 0.25),
+        ("openrouter/maker/m", {"cost": 0}, 0),
+        ("openrouter/maker/m", {"cost": 0.25, "is_byok": True, "cost_details": {"upstream_inference_cost": 5}}, 5.25),
+        ("xai/m", {"cost_in_usd_ticks": 2_500_000_000}, 0.25),
+        ("perplexity/m", {"cost": {"total_cost": 0.25}}, 0.25),
+        ("openai/m", {"cost": 0}, 1),
+        ("openai/m", {"cost": "free"}, 1),
+        ("openai/m", {"cost": float("nan")}, 1),
+        ("openai/m", {"total_tokens": 1400}, 1.4),  # thinking that shows nowhere else
+    ],
+)
+def test_a_providers_own_bill_wins_over_a_price(model, stated, cost):
+    usage = {"prompt_tokens": 900, "completion_tokens": 100, **stated}
+    assert Prices({model: {"input": 1000, "output": 1000}}).charge(model, {"usage": usage})["cost_usd"] == cost
+
+
+def test_a_budget_can_rest_on_a_provider_that_states_its_bill():
+    assert Prices({}).can_price("openrouter/maker/unheard-of")
+    assert not Prices({}).can_price("openai/unheard-of")
+
+
+@pytest.mark.parametrize(("at", "share"), [("26T02:00", 0.5), ("25T23:59", 0.5), ("25T02:00", 1), ("25T06:00", 1)])
+def test_off_peak_hours_have_their_own_price(at, share):
+    model, moment = "deepseek/deepseek-v4-pro", datetime.fromisoformat(f"2026-12-{at}Z")  # the 26th is a Saturday
+    cost = Prices({}).cost(model, Tokens(output=10**6), at=moment)
+    assert cost == pytest.approx(Prices({}).lookup(model)["output"] * share)
