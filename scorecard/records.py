@@ -335,6 +335,10 @@ class Attempt:
     context_tokens: int | None = None
     cost_usd: float | None = None
     partial: bool = False
+    api: str | None = None  # these three are of the main conversation's first reply
+    effort: str | None = None
+    output_limit: int | None = None
+    served_by: tuple[str, ...] | None = None  # the providers that a router passed its requests to
     stimulus: str | None = None
     grading: str | None = None
     exemptions: str | None = None

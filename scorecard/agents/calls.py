@@ -25,6 +25,7 @@ class BadCall(Exception):
 
 
 def read_arguments(call: ToolCall, tools: Sequence[Json]) -> Json:
+    """Parse a call's arguments and hold them to its tool's schema, or raise BadCall."""
     schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools}
     if call.name not in schemas:
         raise BadCall(f"there is no tool `{call.name[:100]}`. The tools are: {', '.join(schemas) or 'none'}.")
@@ -70,7 +71,7 @@ class NativeCalls:
         return [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in pairs]
 
     def fault_in(self, reply: Reply) -> str | None:
-        """The feedback for a reply that has no call and yet is no answer."""
+        """Name the feedback for a reply that has no call and yet is no answer."""
         if reply.finish == "malformed":
             return "malformed"
         if not is_call_as_text(reply.text, [tool["function"]["name"] for tool in self.tools]):
@@ -81,7 +82,7 @@ class NativeCalls:
 
 
 def is_call_as_text(text: str, names: Sequence[str]) -> bool:
-    """Whether it holds a call of one of these tools, in the notation of some chat template."""
+    """Say whether a text holds a call of one of these tools, in the notation of some chat template."""
     tool = f"(?:{'|'.join(names)})"
     notations = (
         rf"""["'](?:name|tool|function)["']\s*:\s*["']{tool}["']\s*,\s*["'](?:arguments|parameters|args|input)["']""",
@@ -107,6 +108,7 @@ class FencedCalls:
         self._called_natively = False
 
     def ask(self, messages: Sequence[Json]) -> Reply:
+        """Get a reply, whose calls are its fenced blocks."""
         reply = self._job.model.complete(messages, [], self._meter, self._thread)
         self._knows_the_format |= bool(self._calls)
         self._called_natively = bool(reply.calls)
@@ -118,6 +120,7 @@ class FencedCalls:
         return [{"role": "user", "content": "\n\n".join(results)}]
 
     def fault_in(self, reply: Reply) -> str | None:
+        """Name the feedback for a reply that has no block to run and yet is no answer."""
         if split_fenced(reply.text)[1] is None:
             return "open_fence"
         # Later, a reply with some other block is an answer that quotes code.
@@ -146,14 +149,18 @@ def _ends_in_a_vague_block(text: str) -> bool:
 
 
 def split_fenced(text: str) -> tuple[str, list[str] | None]:
-    """The prose and the commands. The commands are None when a block is left open."""
+    """Split a reply into its prose and its commands. The commands are None when a block is left open."""
     prose: list[str] = []
     commands: list[str] = []
     # Some servers leave the reasoning in the text, and a block there is only a thought.
     thoughts = re.match(r"(?s)\s*<think>.*?</think>|.*?^</think>$", text, re.MULTILINE)
-    prose += [thoughts[0]] if thoughts else []
-    every_line = text[thoughts.end() if thoughts else 0 :].replace("\r\n", "\n").split("\n")
-    lone_words, lines = {line.strip() for line in every_line}, iter(every_line)
+    spoken = text
+    if thoughts:
+        prose.append(thoughts[0])
+        spoken = text[thoughts.end() :]
+    every_line = spoken.replace("\r\n", "\n").split("\n")
+    lone_words = {line.strip() for line in every_line}
+    lines = iter(every_line)
     for line in lines:
         if short := _ONE_LINE_BLOCK.fullmatch(line):
             commands.append(short[1].strip())
@@ -177,12 +184,13 @@ def split_fenced(text: str) -> tuple[str, list[str] | None]:
 
 
 def _read_block(lines: Iterator[str], fence: str, lone_words: set[str]) -> tuple[list[str], bool]:
-    """Its lines, and whether it was closed. A fence inside a here-document is part of that."""
+    """Read a block's lines, and say whether it was closed. A fence inside a here-document is part of that."""
     block, end_word = [], None
     for line in lines:
         block.append(line)
         if end_word:
-            end_word = None if line.strip() == end_word else end_word
+            if line.strip() == end_word:
+                end_word = None
         elif line.rstrip().endswith(fence):
             return block, True
         elif (found := _HERE_DOCUMENT.search(line)) and found[1] in lone_words:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from scorecard.analysis import sentences
+from scorecard.analysis.asking import unlike_asking
 from scorecard.analysis.names import short_names
 from scorecard.analysis.pairing import Difference, LeftOut, Side, Version, differences, pair_tasks
 from scorecard.analysis.pairs import Pair, measure_pairs
@@ -93,7 +94,7 @@ def compare(results: Sequence[RunResult]) -> Comparison:
         patterns=tuple(_patterns(side, sides) for side in sides),
         conclusion=_conclusion(results, pairs, names, notes),
         always_passed=always_passed,
-        warnings=tuple(_extensions(results, names)),
+        warnings=(*_extensions(results, names), *unlike_asking({names[each.id]: each.asking for each in results})),
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from scorecard.analysis import stats
+from scorecard.analysis.asking import Asking, asking_of
 from scorecard.analysis.misses import always_missed, count_causes
 from scorecard.analysis.patterns import Cell, Pattern, find_patterns
 from scorecard.archive import Archive
@@ -87,6 +88,11 @@ class RunResult:
         return total + Spend(partial=gaps)
 
     @cached_property
+    def asking(self) -> Asking | None:
+        """The effort and output limit that its model had, and who served it."""
+        return asking_of(self.attempts)
+
+    @cached_property
     def cells(self) -> list[Cell]:
         """The attempts, as the search for patterns takes them."""
         tasks = {task.id: task for task in self.run.tasks}
@@ -117,6 +123,7 @@ class RunResult:
 
     def to_json(self, patterns: list[Pattern] | None = None) -> Json:
         run, spend = self.run, self.spend
+        asking = self.asking or Asking(None, None, ())
         row = {
             "schema": SCHEMA,
             "id": run.id,
@@ -138,6 +145,9 @@ class RunResult:
             "cost_usd": spend.cost_usd,
             "partial": spend.partial,
             "unscored_cost_usd": self.unscored.cost_usd,
+            "effort": asking.effort,
+            "output_limit": asking.output_limit,
+            "served_by": asking.served_by or None,
             "marks": run.marks,
             "causes": count_causes(self.attempts),
             "always_missed": always_missed(self.attempts),

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from scorecard.cli.common import command, json_option, print_json, say
-from scorecard.errors import EXIT_FOUND
+from scorecard.cli.common import command, json_option, model_options, print_json, say
+from scorecard.errors import EXIT_FOUND, UsageError
 from scorecard.sandbox.registry import BACKENDS, backends_to_try
 
 if TYPE_CHECKING:
     from scorecard.sandbox.doctor import Finding
 
+_STATES = {"keys": {True: "set", False: "not set"}, "model": {True: "ok", False: "failed"}}
 _backend_option = click.option(
     "--backend", type=click.Choice(list(BACKENDS)), help="Only this backend.  [default: all but kubernetes]"
 )
@@ -24,13 +25,29 @@ _backend_option = click.option(
 @_backend_option
 @click.option("--setup-network", type=click.Choice(["default", "host"]), help="As you would pass it to `run`.")
 @click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="As you would pass it to `run`.")
+@click.option("--model", metavar="NAME", help="Try this model instead, in two small calls that cost about a cent.")
+@model_options
 @json_option
-def doctor_command(backend: str | None, setup_network: str | None, jobs: int | None, as_json: bool) -> int:
+def doctor_command(
+    backend: str | None,
+    setup_network: str | None,
+    jobs: int | None,
+    model: str | None,
+    provider: str | None,
+    api_base: str | None,
+    params: dict[str, Any],
+    as_json: bool,
+) -> int:
     """Show what is there, what is missing and how to get it.
 
     It starts a sandbox on each backend. Exits 1 when no backend can isolate a model's commands, or when the one that
-    you name does not work.
+    you name does not work. With --model it tries that model alone, and exits 1 when a run could not use it.
     """
+    if model:
+        return _examine_model(model, provider, api_base, params, as_json)
+    if provider or api_base or params:
+        raise UsageError("--provider, --api-base and --param describe a model. Name it with --model.")
+
     from dataclasses import asdict
 
     from scorecard.runner.plan import DEFAULT_JOBS
@@ -61,8 +78,32 @@ def doctor_command(backend: str | None, setup_network: str | None, jobs: int | N
     return 0 if default else EXIT_FOUND
 
 
+def _examine_model(name: str, provider: str | None, api_base: str | None, params: dict[str, Any], as_json: bool) -> int:
+    from dataclasses import asdict
+
+    from scorecard.provider.checkup import check_up, is_usable
+    from scorecard.provider.usage import Prices
+    from scorecard.records import ModelSettings
+    from scorecard.sandbox.doctor import Finding
+    from scorecard.suite import load_suite, locate_suite
+    from scorecard.util.text import printable
+
+    prices = {}
+    if locate_suite(must_exist=False).exists():
+        prices = load_suite(None).prices
+    settings = ModelSettings(name=name, provider=provider, api_base=api_base, params=params)
+    checked = check_up(settings, Prices(prices))
+    ready = is_usable(checked)
+    if as_json:
+        print_json({"schema": 1, "ready": ready, "model": name, "checks": [asdict(each) for each in checked]})
+    else:
+        click.echo(printable(_section("model", [Finding(**asdict(each)) for each in checked])))
+        click.echo(printable(f"Ready: {name} can be run." if ready else "Not ready: mend what failed, as above."))
+    return 0 if ready else EXIT_FOUND
+
+
 def _section(title: str, findings: Sequence[Finding]) -> str:
-    states = {True: "set", False: "not set"} if title == "keys" else {True: "ok", False: "missing"}
+    states = _STATES.get(title, {True: "ok", False: "missing"})
     width = max(len(each.name) for each in findings)
     lines = [title.title()]
     for each in findings:

@@ -89,7 +89,7 @@ class Retries:
     def record(self, failure: Failure, **charge: Any) -> None:
         """Write the `failure` event alone."""
         fields = {"error": failure.message, "status": failure.status, "billed": failure.billed, **charge}
-        self._meter.record("failure", **fields, seconds=self.seconds, thread=self._thread)
+        self._meter.record("failure", **fields, meaning=failure.kind, seconds=self.seconds, thread=self._thread)
 
     def failed(self, failure: Failure, **charge: Any) -> None:
         """Record a failure and wait for the next try, or raise LimitReached, ModelUnusable or ProviderError."""

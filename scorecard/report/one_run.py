@@ -113,6 +113,7 @@ def totals(result: RunResult) -> Table:
     if not result.run.baseline:
         rows += _spend_totals(result)
     rows += _time_total(result)
+    rows += _asking_totals(result)
     return Table((), [[name, line(Span(value, "strong"), Span(detail))] for name, value, detail in rows], "lw")
 
 
@@ -165,6 +166,14 @@ def _spend_totals(result: RunResult) -> Iterator[tuple[str, str, str]]:
         yield "", "", "partial: some calls have no usage or no price"
     if result.unscored.cost_usd:
         yield "", "", f"{money(result.unscored.cost_usd)} of the cost went on tries that were not scored"
+
+
+def _asking_totals(result: RunResult) -> Iterator[tuple[str, str, str]]:
+    if asking := result.asking:
+        yield "Effort", "", asking.effort_words
+        yield "Output limit", "", asking.limit_words
+        if asking.served_by:
+            yield "Served by", "", ", ".join(asking.served_by)
 
 
 def _time_total(result: RunResult) -> Iterator[tuple[str, str, str]]:

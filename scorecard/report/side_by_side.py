@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from scorecard.analysis.asking import Asking
 from scorecard.analysis.comparison import Comparison, compare
 from scorecard.analysis.misses import count_causes
 from scorecard.analysis.pairs import Pair
@@ -135,6 +136,9 @@ def totals(comparison: Comparison) -> Table:
     def solved(result: RunResult, which: int) -> str:
         return f"{figures.solved(result)[which]:,} of {figures.solved(result)[2]:,}" if result.decided else NONE
 
+    def asked(figure: Callable[[Asking], str]) -> Callable[[RunResult], str]:
+        return lambda result: figure(result.asking) if result.asking else NONE
+
     measures: dict[str, Callable[[RunResult], Line]] = {
         "Fix rate": lambda result: [Span(percent(result.pass_rate), "strong")],
         "95% interval": lambda result: percent_range(result.interval),
@@ -153,6 +157,9 @@ def totals(comparison: Comparison) -> Table:
         "Median time": lambda result: figures.typical_time(result.attempts),
         "Mean steps": paid(lambda result: figures.mean_steps(result.attempts)),
         "Mean tool calls": paid(lambda result: figures.tool_shape(result.attempts)),
+        "Effort": asked(lambda asking: asking.effort or "default"),
+        "Output limit": asked(lambda asking: f"{asking.output_limit:,}" if asking.output_limit else "default"),
+        "Served by": asked(lambda asking: listed(asking.served_by) or NONE),
     }
     rows: list[list[Line]] = [[name, *map(measure, comparison.paired)] for name, measure in measures.items()]
     rows = [row for row in rows if row[0] == "Fix rate" or any(cell not in (NONE, "0") for cell in row[1:])]

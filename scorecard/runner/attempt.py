@@ -125,12 +125,19 @@ def _record(assignment: Assignment, verdict: Verdict) -> Attempt:
     run, task = assignment.run, assignment.start.task
     totals = Totals()
     start, end = None, EndEvent()
+    first_reply = ReplyEvent()
+    served_by = set()
     for event in _events(assignment):
         totals.add(event)
         if isinstance(event, StartEvent):
             start = event
         elif isinstance(event, EndEvent):
             end = event
+        elif isinstance(event, ReplyEvent):
+            if not first_reply.api and event.thread is None:
+                first_reply = event
+            if event.served_by:
+                served_by.add(event.served_by)
     spend = totals.spend
     return Attempt(
         id=assignment.id,
@@ -153,6 +160,10 @@ def _record(assignment: Assignment, verdict: Verdict) -> Attempt:
         context_tokens=spend.tokens.context,
         cost_usd=spend.cost_usd,
         partial=spend.partial,
+        api=first_reply.api,
+        effort=first_reply.effort,
+        output_limit=first_reply.output_limit,
+        served_by=tuple(sorted(served_by)) or None,
         stimulus=task.stimulus,
         grading=task.grading,
         exemptions=task.exemptions,

@@ -79,6 +79,10 @@ class ReplyEvent(ChargedEvent):
     calls: tuple[Call, ...] = ()
     finish: str | None = None
     model: str | None = None  # as served
+    served_by: str | None = None
+    api: str | None = None
+    effort: str | None = None
+    output_limit: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,6 +166,10 @@ def read_event(line: Json) -> Event:
                 calls=_calls(line.get("calls")),
                 finish=_only(str, line.get("finish")),
                 model=_only(str, line.get("model")),
+                served_by=_only(str, line.get("served_by")),
+                api=_only(str, line.get("api")),
+                effort=_only(str, line.get("effort")),
+                output_limit=_only(int, line.get("output_limit")),
             )
         case "failure":
             return FailureEvent(

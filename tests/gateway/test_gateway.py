@@ -12,6 +12,7 @@ from support.streaming_rig import CALL_COST, PROVIDERS, ask, served
 
 from scorecard.errors import Cancelled, LimitReached, ModelUnusable, ProviderError
 from scorecard.meter import Purse
+from scorecard.util import holds
 
 APIS = list(PROVIDERS)
 HELLO = in_turn(Say("Hello there."))
@@ -273,3 +274,43 @@ def test_a_stream_that_keeps_breaking_off_is_never_a_reply(sandbox, api):
         with pytest.raises(ProviderError, match="broke off"):
             rig.gateway.ledger.check()
     assert not rig.of("reply") and rig.meter.totals.spend.partial
+
+
+@pytest.mark.parametrize(
+    ("api", "step"),
+    [("gemini", Say(finish="MALFORMED_FUNCTION_CALL")), ("chat", Fail(400, "Unusable.", code="tool_use_failed"))],
+)
+def test_a_malformed_call_reads_as_it_does_in_the_loop(sandbox, api, step):
+    with served(sandbox, in_turn(step), api) as rig:
+        rig.post(*ask(api))
+    assert [event["finish"] for event in rig.of("reply")] == ["malformed"]
+    assert rig.gateway.ledger.last.error is None
+
+
+@pytest.mark.parametrize("odd", [Say(), Say(finish="OTHER")])
+def test_an_empty_reply_is_asked_for_again_unseen(sandbox, odd):
+    with served(sandbox, in_turn(odd, Say("Hello")), "gemini") as rig:
+        assert rig.post(*ask("gemini", stream=True)).status_code == 200
+    assert [event["text"] for event in rig.of("reply")] == ["Hello"] and len(rig.provider.seen) == 2
+
+
+def test_a_server_that_refuses_the_gateways_option_is_asked_without(sandbox):
+    def script(seen):
+        return Fail(400, "Unknown field: stream_options") if "stream_options" in seen.body else Say("Hello")
+
+    with served(sandbox, script) as rig:
+        assert rig.post(*ask("chat", stream=True)).status_code == 200
+
+
+def test_an_outage_is_waited_out_unseen(sandbox, monkeypatch):
+    monkeypatch.setattr(holds, "FIRST_INTERVAL", 0.01)
+    with served(sandbox, in_turn(Say("Hello"), *[Fail(503)] * 9, Say("Back"))) as rig:
+        assert [rig.post(*ask("chat")).status_code for _ in range(2)] == [200, 200]
+    assert [event["text"] for event in rig.of("reply")] == ["Hello", "Back"]
+
+
+def test_claudes_effort_is_set_and_recorded(sandbox):
+    with served(sandbox, HELLO, "anthropic", {"params": {"reasoning_effort": "low"}}) as rig:
+        rig.post(*ask("anthropic", max_tokens=900, output_config={"effort": "high"}))
+    assert rig.provider.seen[0].body["output_config"] == {"effort": "low"}
+    assert (rig.of("reply")[0]["effort"], rig.of("reply")[0]["output_limit"]) == ("low", 900)

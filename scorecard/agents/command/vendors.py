@@ -41,7 +41,7 @@ class Report:
         return _VENDORS[self.vendor][0]
 
     def exit_code(self, tool: str | None, text: str, error: bool) -> int | None:
-        """The status of a command that the program ran, read from what it told the model. Most say nothing of a 0."""
+        """Read the status of a command that the program ran from what it told the model. Most say nothing of a 0."""
         if (self.vendor, tool) not in _SHELLS:
             return None
         status, unfinished = _SHELLS[self.vendor, str(tool)]
@@ -50,6 +50,7 @@ class Report:
         return None if error or re.search(unfinished, text) else 0
 
     def feed(self, line: bytes) -> None:
+        """Read one more line of the program's output."""
         if line.rstrip() == b"{":
             self._object = bytearray()
         if self._object is not None:
@@ -63,7 +64,7 @@ class Report:
 
 
 def disagreement(own: Tokens, metered: Tokens) -> str | None:
-    """Programs draw the lines between the other buckets in their own ways, so only these two are compared."""
+    """Say how a program's count differs from the gateway's. Each divides the other buckets in its own way."""
     for name in ("total", "cached"):
         theirs, ours = getattr(own, name), getattr(metered, name)
         if theirs is not None and ours is not None and theirs != ours:
@@ -104,8 +105,11 @@ def _gemini(report: Report, event: Json) -> None:
 
 
 def _openclaw(report: Report, event: Json) -> None:
-    report.error = None if event["ok"] else _message(event)
-    report.answer, report.usage = str(event.get("final") or "") if event["ok"] else "", event.get("usage")
+    if event["ok"]:
+        report.answer, report.error = str(event.get("final") or ""), None
+    else:
+        report.answer, report.error = "", _message(event)
+    report.usage = event.get("usage")
 
 
 def _antigravity(report: Report, event: Json) -> None:

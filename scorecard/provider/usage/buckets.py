@@ -98,7 +98,9 @@ def _anthropic(raw: Json) -> Tokens:
         _without(count_at(raw, "output_tokens"), thinking),
     )
     iterations = raw.get("iterations")
-    for step in iterations if isinstance(iterations, list) else ():
+    if not isinstance(iterations, list):
+        return tokens
+    for step in iterations:
         if isinstance(step, dict) and step.get("type") == "compaction":  # billed, but not in the counts above
             tokens += _anthropic({**step, "iterations": None})
     return tokens

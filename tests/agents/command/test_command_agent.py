@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+from contextlib import nullcontext
 
 import pytest
 from support.engine import BUSYBOX_IMAGE, PYTHON_IMAGE
@@ -15,6 +16,7 @@ from scorecard.errors import AgentError, Cancelled, ModelUnusable, ProviderError
 from scorecard.gateway import relay
 from scorecard.meter import Purse
 from scorecard.protocols import Finish
+from scorecard.provider import silence
 from scorecard.records import ModelSettings
 
 HELLO = in_turn(Say("Hello"))
@@ -180,3 +182,22 @@ def test_the_gateway_is_the_only_way_out_and_the_key_is_not_inside(name, image):
 def test_what_a_program_cannot_do_is_refused_before_any_spend(agent, settings, message):
     with pytest.raises(UsageError, match=message):
         CommandAgent(load_definition(agent), ModelSettings(**settings), PRICES)
+
+
+def test_a_stalled_provider_is_not_the_programs_timeout(local, monkeypatch):
+    monkeypatch.setattr(silence, "SHORTEST_STALL", 0)
+    released = threading.Event()
+    replies = iter([lambda: released.wait(120) and Say("Too late."), lambda: Say("Hello")])
+    finish, rig = work(local, CALL, lambda seen: next(replies)(), timeout=4)
+    released.set()
+    assert finish.stop == "done" and "No output came" in rig.of("failure")[0]["error"]
+
+
+@pytest.mark.parametrize(
+    ("model", "effort", "refusal"),
+    [("claude-sonnet-5-5", "high", None), ("claude-haiku-4-5", "high", "no levels"), ("x", "lots", "is one of")],
+)
+def test_the_claude_preset_takes_an_effort(model, effort, refusal):
+    settings = ModelSettings(name=f"anthropic/{model}", params={"reasoning_effort": effort})
+    with pytest.raises(UsageError, match=refusal) if refusal else nullcontext():
+        assert CommandAgent(load_definition("claude"), settings, PRICES).name == "claude"
