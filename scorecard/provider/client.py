@@ -144,9 +144,10 @@ def _wait_for_litellm(meter: Meter) -> None:
         return
     importing = threading.Thread(target=_load_quietly, daemon=True)
     importing.start()
-    while importing.is_alive():
-        meter.wait(0.02)
     with meter.paused():
+        while importing.is_alive():
+            importing.join(0.1)
+            meter.check_time()
         load_litellm()  # raises, if the import failed
 
 
