@@ -145,6 +145,7 @@ def _create(path: Path, text: str) -> None:
 
 
 def _explain(night: Nightly, path: Path, root: Path, suite: Suite, last: Run | None) -> Iterator[str]:
+    from scorecard.provider.credentials import OPTIONAL_VARIABLES
     from scorecard.provider.usage import Prices, prices_block
     from scorecard.util.text import listed
     from scorecard.version import __version__
@@ -154,12 +155,15 @@ def _explain(night: Nightly, path: Path, root: Path, suite: Suite, last: Run | N
     yield night.most_cost
     yield "\nCommit it, then:"
     for model in night.models:
-        if Prices(suite.prices).lookup(model) is None:
+        if not Prices(suite.prices).can_price(model):
             yield "  Give the model a price, or every night is refused for want of one. In the suite, beside `tasks:`"
             yield textwrap.indent(prices_block(model).rstrip(), "    ")
     if night.model or night.lineup:
         for secret in night.secrets:
-            yield f"  Add the secret {secret}:\n    gh secret set {secret}"
+            if secret not in OPTIONAL_VARIABLES:
+                yield f"  Add the secret {secret}:\n    gh secret set {secret}"
+        if optional := [secret for secret in night.secrets if secret in OPTIONAL_VARIABLES]:
+            yield f"  These secrets are passed on too, if you add them: {', '.join(optional)}."
     else:
         yield "  Name the model, such as openai/NAME (or write the workflow again with --model):"
         yield "    gh variable set SCORECARD_MODEL"

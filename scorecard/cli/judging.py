@@ -36,7 +36,7 @@ def ask_judge(
     settings = ModelSettings(name=judge, provider=provider, api_base=api_base, params=params)
     check_model(settings)
     name, prices = full_name(settings), Prices(_given_prices(archive, queue, suite))
-    if total_budget and prices.lookup(name) is None:
+    if total_budget and not prices.can_price(name):
         raise UsageError(f"{name} has no price, so no budget can hold. Add to the suite:\n{prices_block(name)}")
     if own := [attempt for attempt in queue if attempt.model.rpartition("/")[2] == name.rpartition("/")[2]]:
         common.say(f"Warning: the judge wrote {len(own)} of these answers itself, and may favour them.")

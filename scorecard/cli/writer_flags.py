@@ -39,7 +39,7 @@ def take_writer(flags: dict[str, Any], suite: Path) -> Writer | None:
     settings = ModelSettings(name=name, **given)
     check_model(settings)
     name, prices = full_name(settings), Prices(prices_in(suite))
-    if budget and prices.lookup(name) is None:
+    if budget and not prices.can_price(name):
         raise UsageError(f"{name} has no price, so no budget can hold. Add to the suite:\n{prices_block(name)}")
     return Writer(open_model(settings, prices), name, budget)
 

@@ -10,6 +10,8 @@ _SETTINGS = ("SCORECARD_RETRIES", "SCORECARD_WAIT", "AWS_")
 _MADE_UP_AWS = {
     "AWS_ACCESS_KEY_ID": "AKIAMADEUP",
     "AWS_SECRET_ACCESS_KEY": "made-up",
+    "AWS_SESSION_TOKEN": "",  # as CI leaves a secret that is not set
+    "AWS_BEARER_TOKEN_BEDROCK": "",
     "AWS_REGION": "eu-west-1",
     "AWS_EC2_METADATA_DISABLED": "true",
 }

@@ -216,3 +216,19 @@ def test_a_lineup_is_run_whole_and_each_label_is_held_to_its_baseline(project, t
     assert statuses == {"Run": 0, "Write": 0, "Compare": 1}
     assert summary.count("by 100 points") == 2
     assert "report.html" in uploaded
+
+
+@pytest.mark.parametrize(
+    ("model", "variables"),
+    [
+        ("bedrock/us.anthropic.claude-sonnet-5-5", {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_REGION"}),
+        ("vertex_ai/gemini-3.8-flash", {"VERTEXAI_CREDENTIALS", "VERTEXAI_PROJECT", "VERTEXAI_LOCATION"}),
+        ("azure/mine", {"AZURE_API_KEY", "AZURE_API_BASE"}),
+    ],
+)
+def test_a_cloud_gets_its_own_variables(project, model, variables):
+    said = project("install", "ci", "--model", model, status=0).stdout
+    assert set(re.findall(r"gh secret set (\w+)", said)) == variables
+    job_steps = {step.get("name"): step for step in job_of(project)["steps"]}
+    assert variables <= set(job_steps["Run the suite"]["env"])
+    assert ("google-auth" in job_steps["Install scorecard"]["run"]) == model.startswith("vertex")

@@ -26,7 +26,7 @@ _PATHS = {
     "/converse": "bedrock",
     "/api/chat": "ollama",
 }
-_PREFIXES = {"responses": "openai/responses", "bedrock": "bedrock/converse"}
+_PREFIXES = {"responses": "openai/responses/", "bedrock": "bedrock/anthropic.claude-"}
 
 
 @dataclass
@@ -194,7 +194,7 @@ class Provider:
         return ["--model", self.settings(route, model).name, "--api-base", self.api_base(route)]
 
     def settings(self, route="openai", model="scripted", **more):
-        return ModelSettings(name=f"{_PREFIXES.get(route, route)}/{model}", api_base=self.api_base(route), **more)
+        return ModelSettings(name=_PREFIXES.get(route, f"{route}/") + model, api_base=self.api_base(route), **more)
 
     def respond(self, path, headers, data):
         if path == "/api/show":  # litellm asks Ollama about the model

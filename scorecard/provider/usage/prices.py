@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeGuard
 
 from scorecard.provider.usage.buckets import count_at, decode, find_usage
-from scorecard.provider.usage.table import bundled_price
+from scorecard.provider.usage.table import bundled_price, without_route
 from scorecard.records import Json, Tokens
 
 # Where usage says how many of the cache writes are the dearer, long-lived kind.
@@ -38,7 +38,8 @@ class Prices:
 
     def lookup(self, model: str) -> Json | None:
         """Find a price by exact name, with or without the provider's prefix. None is unknown, which is not free."""
-        for name in (model, model.partition("/")[2]):
+        plain = without_route(model)
+        for name in (model, model.partition("/")[2], plain, plain.partition("/")[2]):
             if name in self._given:
                 return self._given[name]
         prefixed = [price for name, price in self._given.items() if name.partition("/")[2] == model]

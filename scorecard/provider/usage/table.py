@@ -24,7 +24,7 @@ _RATES = {
     "output_cost_per_token": "output",
 }
 _KEY = re.compile(f"({'|'.join(_RATES)})(?:_above_([0-9]+)k_tokens)?(?:_(priority|flex|ultrafast|balanced))?")
-_ROUTE = re.compile("/(responses|converse|invoke)/")  # it chooses an API, and is no part of the name
+_ROUTE = re.compile("/(responses|converse|invoke)/")
 _reading = threading.Lock()
 
 
@@ -52,9 +52,14 @@ def read_table() -> dict[str, Json]:
     return table
 
 
+def without_route(model: str) -> str:
+    """Take out of a name the part that only chooses an API, as in `openai/responses/NAME`."""
+    return _ROUTE.sub("/", model, count=1)
+
+
 def entry_in(table: dict[str, Json], model: str) -> Json:
     """Find a model's entry, by its name with or without its own provider's prefix. It is empty for an unknown one."""
-    model = _ROUTE.sub("/", model, count=1)
+    model = without_route(model)
     provider, _, bare = model.partition("/")
     entry = table.get(model) or table.get(bare) or {}
     entry = table.get(entry.get("alias_of", ""), {}) | entry

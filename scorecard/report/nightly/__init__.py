@@ -12,6 +12,7 @@ from importlib.resources import files
 import jinja2
 
 from scorecard.errors import UsageError
+from scorecard.provider.credentials import variables_for
 from scorecard.util.text import count, money, printable
 from scorecard.version import __version__
 
@@ -53,10 +54,15 @@ class Nightly:
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        """The keys that the run step is given."""
+        """The variables that the run step is given."""
         if self.model is None and not self.lineup:
             return _USUAL_KEYS
-        return tuple(dict.fromkeys(map(_secret_for, self.models)))
+        return tuple(dict.fromkeys(name for model in self.models for name in variables_for(_provider_of(model))))
+
+    @property
+    def uses_vertex(self) -> bool:
+        """Whether it needs Google's sign-in library."""
+        return any(_provider_of(model).startswith("vertex_ai") for model in self.models)
 
     @property
     def labels(self) -> list[str]:
@@ -65,6 +71,7 @@ class Nightly:
 
     @property
     def total_budget(self) -> float:
+        """The most that a night may spend."""
         budgets = [entry.budget for entry in self.entries] or [self.budget]
         return float(sum(Decimal(str(budget)) for budget in budgets) * self.tasks * self.repeat)
 
@@ -78,6 +85,7 @@ class Nightly:
         return f"A night costs at most {money(self.total_budget)} ({sums}), plus the model calls under way by then."
 
     def workflow(self) -> str:
+        """Write the workflow's YAML, or refuse a value that could not be committed in it."""
         paths = (self.suite, self.source or "", self.baseline, self.lineup or "")
         for value in (*paths, self.model or "", *self.flags, *self.labels):
             if "${{" in value or "\n" in value or printable(value) != value:
@@ -98,8 +106,8 @@ class Nightly:
         return environment.from_string(template).render(night=self, version=__version__)
 
 
-def _secret_for(model: str) -> str:
+def _provider_of(model: str) -> str:
     provider, slash, _ = model.partition("/")
-    if not slash:
-        provider = next((name for prefix, name in _BY_PREFIX.items() if provider.startswith(prefix)), "openai")
-    return re.sub("[^A-Z0-9]", "_", provider.upper()) + "_API_KEY"
+    if slash:
+        return provider
+    return next((name for prefix, name in _BY_PREFIX.items() if model.startswith(prefix)), "openai")
