@@ -153,7 +153,7 @@ def _is_models(message):
 
 def _text(value):
     if isinstance(value, list):
-        return "\n".join(map(_text, value))
+        return "\n".join(_text(each) for each in value if "cachePoint" not in each)
     if isinstance(value, dict):
         keys = ("text", "content", "parts", "function_response", "functionResponse", "response", "output", "toolResult")
         return next((_text(value[key]) for key in keys if key in value), "")
