@@ -170,7 +170,7 @@ def p_text(p_value: float) -> str:
 def _times(ratio: float, interval: Interval | None, adjective: str) -> str:
     text = ratio_text(ratio)
     clause = f"about as {adjective}" if text == "1" else f"{text} times as {adjective}"
-    if interval is None:
+    if interval is None or interval[1] > 100 * interval[0]:
         return f"{clause} (from too few attempts to give a range)"
     low, high = map(ratio_text, interval)
     return clause if low == high else f"{clause} ({low} to {high})"
@@ -214,7 +214,7 @@ def _remedy(pair: Pair) -> str:
     if pair.rates == (1, 1):
         return "Add harder tasks: more repetitions, even with --until-decided, would tell little."
     if pair.until_decided:
-        return "The runs stopped by --until-decided, so to learn more, add tasks."
+        return "To learn more than --until-decided did, add tasks."
     if needed is None:
         return "To narrow the range, run both afresh with --until-decided and a larger --repeat."
     if needed.repetitions > _MOST_REPETITIONS_TO_ADVISE:

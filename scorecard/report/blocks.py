@@ -35,6 +35,7 @@ Line = str | list[Span]
 
 
 def line(*parts: Line | Span) -> list[Span]:
+    """Join texts, spans and other lines into one line."""
     spans: list[Span] = []
     for part in parts:
         if isinstance(part, str):
@@ -97,7 +98,7 @@ class Table:
 
     def columns(self, kept: Sequence[int]) -> Table:
         return Table(
-            [self.headers[index] for index in kept] if self.headers else (),
+            self.headers and [self.headers[index] for index in kept],
             [[row[index] for index in kept] for row in self.rows],
             "".join(self.layout[index] for index in kept),
         )

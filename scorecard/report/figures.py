@@ -23,6 +23,7 @@ def percent(rate: float | None) -> str:
 
 
 def percent_range(bounds: tuple[float, float] | None) -> str:
+    """Write an interval of rates, such as 51–85%."""
     return NONE if bounds is None else f"{bounds[0] * 100:.0f}–{bounds[1]:.0%}"
 
 
@@ -37,10 +38,12 @@ def compact(number: float | None) -> str:
 
 
 def tallied(names: Iterable[str]) -> str:
+    """List names by how often they occur, such as `partial ×3, limit`."""
     return ", ".join(name if times == 1 else f"{name} ×{times}" for name, times in Counter(names).most_common())
 
 
 def title(run: Run) -> str:
+    """Say which model and set-up a run had."""
     if run.baseline:
         return f"{run.agent} (baseline, no model)"
     if run.imported:
@@ -49,19 +52,21 @@ def title(run: Run) -> str:
 
 
 def spent(attempts: Sequence[Attempt]) -> Spend:
+    """Add up what some attempts used. The sum is partial if one of them has no price."""
     total = sum((attempt.spend for attempt in attempts), Spend())
     used = (attempt for attempt in attempts if attempt.imported or attempt.tokens.total is not None)
     return total + Spend(partial=total.cost_usd is not None and any(attempt.cost_usd is None for attempt in used))
 
 
 def cost(spend: Spend, shares: int = 1) -> str:
-    """A partial sum is a floor, and says so."""
+    """Write a cost, divided into `shares`. A partial sum is a floor, and says so."""
     if spend.cost_usd is None:
         return "unknown"
     return ("at least " if spend.partial else "") + money(spend.cost_usd / shares)
 
 
 def token_total(spend: Spend, attempts: Sequence[Attempt], shares: int = 1) -> str:
+    """Write a total of tokens, divided into `shares`. A partial sum is a floor, and says so."""
     if spend.tokens.total is None:
         return "unknown"
     gaps = spend.partial or any(attempt.imported and attempt.tokens.total is None for attempt in attempts)
@@ -82,22 +87,24 @@ def cost_per_solve(result: RunResult) -> str:
 
 
 def budget_to_finish(spent: float, done: int, planned: int) -> str:
-    """A total budget with a fifth to spare, in whole cents."""
+    """Suggest a total budget with a fifth to spare, in whole cents."""
     multiple = 1.2 * max(planned / done, 1) if done else 2
     return f"{math.ceil(spent * multiple * 100) / 100:.2f}"
 
 
 def typical(values: Iterable[float | None]) -> float | None:
+    """Give the median of the values that are known."""
     known = [value for value in values if value is not None]
     return median(known) if known else None
 
 
 def typical_time(attempts: Iterable[Attempt]) -> str:
+    """Write the median attempt's time."""
     return duration(typical(attempt.elapsed_s for attempt in worked(attempts)))
 
 
 def worked(attempts: Iterable[Attempt]) -> list[Attempt]:
-    """An error says nothing of how a model works."""
+    """Leave out the errors, which say nothing of how a model works."""
     return [attempt for attempt in attempts if attempt.outcome != "error"]
 
 
@@ -149,6 +156,7 @@ def solved(result: RunResult) -> tuple[int, int, int]:
 
 
 def headline(result: RunResult) -> str:
+    """Say how many attempts passed, were decided and were planned."""
     planned = max(result.run.planned, len(result.attempts))
     return f"{result.counts['pass']:,} of {result.decided:,} decided, {planned:,} planned"
 

@@ -32,6 +32,7 @@ _MOST_SPACED = 10
 
 
 def describe_run(archive: Archive, result: RunResult) -> list[Block]:
+    """Lay out the report on one run."""
     notes = archive.notes(result.run)
     return [
         Heading(figures.title(result.run), 1),
@@ -56,14 +57,19 @@ def describe_run(archive: Archive, result: RunResult) -> list[Block]:
 
 
 def section(heading: str, items: Sequence[Line]) -> list[Block]:
+    """Give a heading with bullets, or nothing if there are no items."""
     return headed(heading, Bullets(items) if items else None)
 
 
 def headed(heading: str, block: Block | None) -> list[Block]:
-    return [Heading(heading), block] if block else []
+    """Give a heading with its block, or nothing if there is no block."""
+    if block is None:
+        return []
+    return [Heading(heading), block]
 
 
 def marks(slots: Sequence[Attempt | None]) -> list[Span]:
+    """Draw a task's attempts. Many are grouped in fives."""
     glyphs = [glyph(attempt.outcome if attempt else NOT_RUN) for attempt in slots]
     if len(glyphs) <= _MOST_SPACED:
         return joined(" ", glyphs)
@@ -71,6 +77,7 @@ def marks(slots: Sequence[Attempt | None]) -> list[Span]:
 
 
 def outcomes_shown(results: Iterable[RunResult]) -> list[str]:
+    """List the outcomes that occur in these runs' grids."""
     seen = {
         glyph(attempt.outcome if attempt else NOT_RUN).style
         for result in results
@@ -81,6 +88,7 @@ def outcomes_shown(results: Iterable[RunResult]) -> list[str]:
 
 
 def legend(results: Iterable[RunResult]) -> Paragraph:
+    """Explain the marks that the grids use."""
     return Paragraph(joined("  ", (line(glyph(each), Span(f" {each}", "dim")) for each in outcomes_shown(results))))
 
 
@@ -109,6 +117,7 @@ def _areas(result: RunResult) -> Table:
 
 
 def totals(result: RunResult) -> Table:
+    """Tabulate a run's rates, spend and time."""
     rows = list(_outcome_totals(result))
     if not result.run.baseline:
         rows += _spend_totals(result)
@@ -182,6 +191,7 @@ def _time_total(result: RunResult) -> Iterator[tuple[str, str, str]]:
 
 
 def each_task(result: RunResult) -> Table:
+    """Tabulate what the mean attempt at each task took."""
     rows: list[list[Line]] = []
     for task, every in result.by_task.items():
         attempts = figures.worked(every)

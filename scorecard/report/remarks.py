@@ -58,6 +58,7 @@ def stopped_early(run: Run) -> str:
 
 
 def overruled(attempt: Attempt) -> bool:
+    """Whether a person's word stands in place of the attempt's verdict."""
     grade = deciding_grade(attempt)
     return grade is not None and grade.overrule
 
@@ -92,12 +93,14 @@ def task_remark(result: RunResult, task: str) -> str:
 
 
 def named(attempt_ids: Sequence[str], most: int = _MOST_EXAMPLES) -> list[Span]:
+    """Name the first few attempts, and count the rest."""
     shown = joined(", ", (Span(each, "attempt") for each in attempt_ids[:most]))
     more = len(attempt_ids) - most
     return line(shown, f" and {more:,} more" if more > 0 else "")
 
 
 def pattern_line(pattern: Pattern, examples: int = 2) -> list[Span]:
+    """Give a pattern's evidence and advice, with attempts to open."""
     pieces = re.split(r"`(scorecard [a-z]+)`", pattern.advice)
     advice = [Span(piece, "code" if index % 2 else "") for index, piece in enumerate(pieces)]
     to_open = line(" Open ", named(pattern.attempts, examples), ".") if pattern.attempts else ""
@@ -105,6 +108,7 @@ def pattern_line(pattern: Pattern, examples: int = 2) -> list[Span]:
 
 
 def grading(result: RunResult) -> list[Line]:
+    """Say who graded the run, and which verdicts were changed later."""
     return [*_graders(result.attempts), *_later_verdicts(result.attempts)]
 
 
@@ -170,6 +174,7 @@ def brief(text: str, most: int = 300) -> str:
 
 
 def about(run: Run) -> list[Span]:
+    """Give a run's id, size, backend and label."""
     shape = count(len(run.tasks), "task") + (f" × {run.repeat}" if run.planned_attempts is None else "")
     backends = listed(dict.fromkeys(environment.backend for environment in run.environments.values()))
     rest = ", ".join(filter(None, [shape, backends and f"on {backends}", run.label and f"label: {run.label}"]))
@@ -177,6 +182,7 @@ def about(run: Run) -> list[Span]:
 
 
 def resume_command(archive: Archive, result: RunResult) -> str:
+    """Give the command that finishes a run, with a larger budget if that is what stopped it."""
     words, spent = ["run", "--resume", result.id], result.spend.cost_usd or 0
     if 0 < (result.run.settings.get("total_budget") or 0) <= spent:
         done = len(result.attempts) - result.counts["error"]
@@ -186,5 +192,6 @@ def resume_command(archive: Archive, result: RunResult) -> str:
 
 def command(archive: Archive, *words: str) -> str:
     """A command that finds this archive from the current folder."""
-    elsewhere = archive.folder.resolve() != Path("results").resolve()
-    return shlex.join(["scorecard", *words, *(("--results", str(archive.folder)) if elsewhere else ())])
+    if archive.folder.resolve() != Path("results").resolve():
+        words = (*words, "--results", str(archive.folder))
+    return shlex.join(["scorecard", *words])

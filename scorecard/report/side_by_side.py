@@ -29,9 +29,10 @@ _LEFT_OUT = {
 
 
 def describe_runs(archive: Archive, results: Sequence[RunResult]) -> list[Block]:
+    """Lay out the comparison of several runs."""
     comparison = compare(results)
     notes = [(name, archive.notes(result.run)) for name, result in zip(comparison.names, results, strict=True)]
-    return [
+    blocks: list[Block] = [
         Heading(heading(comparison), 1),
         Bullets([line(f"{figures.title(result.run)}, ", remarks.about(result.run)) for result in results]),
         *(Paragraph([Span(caveat, "warning")]) for caveat in caveats(comparison)),
@@ -53,23 +54,27 @@ def describe_runs(archive: Archive, results: Sequence[RunResult]) -> list[Block]
         *(block for name, text in notes if text for block in (Heading(f"Notes on {name}"), Notes(text))),
         Commands(list(_next_steps(archive, comparison))),
         Heading("Verdict"),
-        *([pairs(comparison)] if shows_pairs(comparison) else []),
-        Paragraph([Span(comparison.conclusion, "strong")]),
     ]
+    if shows_pairs(comparison):
+        blocks.append(pairs(comparison))
+    return [*blocks, Paragraph([Span(comparison.conclusion, "strong")])]
 
 
 def heading(comparison: Comparison) -> str:
+    """Give a comparison's title."""
     names = comparison.names
     return " against ".join(names) if len(names) == 2 else f"{len(names)} runs side by side"
 
 
 def scope(comparison: Comparison) -> str:
+    """Say which tasks the totals cover."""
     if not comparison.tasks:
         return "each on its own tasks, so not comparable"
     return f"on {count(len(comparison.tasks), 'paired task')}"
 
 
 def caveats(comparison: Comparison) -> list[str]:
+    """List what must be read before the figures."""
     named = zip(comparison.names, comparison.results, strict=True)
     found = [f"{name}: {caveat}" for name, result in named for caveat in remarks.caveats(result, alone=False)]
     found += comparison.warnings
@@ -87,6 +92,7 @@ def caveats(comparison: Comparison) -> list[str]:
 
 
 def left_out(comparison: Comparison) -> list[Line]:
+    """Say which tasks are not paired, and why."""
     groups: dict[str, list[str]] = {}
     for each in comparison.left_out:
         why = _LEFT_OUT[each.reason].format(runs=listed(map(comparison.name, each.runs)))
@@ -114,7 +120,7 @@ def _grids(comparison: Comparison) -> Table:
 
 
 def areas_by_name(comparison: Comparison) -> dict[str, list[figures.Area | None]]:
-    """A task that runs file under different areas counts under that of the last run that was not imported."""
+    """Give each run's figures by area. A task's area is the one it has in the last run that was not imported."""
     runs = sorted((result.run for result in comparison.results), key=lambda run: not run.imported)
     area_of = {task.id: task.area for run in runs for task in run.tasks}
     columns = [{area.name: area for area in figures.areas(result, area_of)} for result in comparison.paired]
@@ -122,6 +128,8 @@ def areas_by_name(comparison: Comparison) -> dict[str, list[figures.Area | None]
 
 
 def areas(comparison: Comparison) -> Table:
+    """Tabulate each run's pass rate by area."""
+
     def cell(area: figures.Area | None) -> Line:
         return line(percent(area.rate), Span(f" ({area.evidence})", "dim")) if area and area.decided else NONE
 
@@ -130,6 +138,8 @@ def areas(comparison: Comparison) -> Table:
 
 
 def totals(comparison: Comparison) -> Table:
+    """Tabulate each run's figures on the paired tasks, without the rows that would say nothing."""
+
     def paid(figure: Callable[[RunResult], str]) -> Callable[[RunResult], str]:
         return lambda result: NONE if result.run.baseline or not result.attempts else figure(result)
 
@@ -189,17 +199,18 @@ def cause_counts(comparison: Comparison) -> Table | None:
 
 
 def settings(comparison: Comparison) -> Table:
+    """Tabulate the settings that differ."""
     rows = [[each.setting, *(value or NONE for value in each.values)] for each in comparison.differences]
     return Table(["setting", *comparison.names], rows, f"l{'w' * len(comparison.names)}")
 
 
 def shows_pairs(comparison: Comparison) -> bool:
-    """The conclusion says all of a single pair, and baselines are no rivals."""
+    """Whether a table of pairs adds anything: the conclusion says all of one pair, and baselines are no rivals."""
     return len(comparison.pairs) > 1 and not all(result.run.baseline for result in comparison.results)
 
 
 def pairs(comparison: Comparison) -> Table:
-    """Of very many pairs, those with the strongest evidence."""
+    """Tabulate the pairs. Of very many, those with the strongest evidence are shown."""
     shown = list(comparison.pairs)
     if len(shown) > _MOST_PAIRS:
         shown = sorted(shown, key=lambda pair: 2 if pair.p_value is None else pair.p_value)[:_MOST_PAIRS]
@@ -223,12 +234,13 @@ def _pair_row(comparison: Comparison, pair: Pair) -> list[Line]:
 
 
 def patterns(comparison: Comparison, examples: int = 2) -> list[Line]:
+    """List each run's patterns."""
     named = zip(comparison.names, comparison.patterns, strict=True)
     return [line(f"{name}, ", remarks.pattern_line(pattern, examples)) for name, found in named for pattern in found]
 
 
 def each_run(comparison: Comparison, remark: Callable[[RunResult], list[Line]]) -> list[Line]:
-    """A remark that holds for every run is made once."""
+    """Gather each run's remarks. One that holds for every run is made once."""
     said = [remark(result) for result in comparison.results]
     common = [each for each in said[0] if all(each in other for other in said)]
     named = zip(comparison.names, said, strict=True)

@@ -33,10 +33,10 @@ def gap_interval(a: Grid, b: Grid, alpha: float = ALPHA) -> tuple[float, float] 
     tables = paired_counts(a, b).values()
     z = z_of(alpha)
     gap_variance = math.fsum(table.variance for table in tables) / test.tasks**2
-    # Attempts that all agree show no variance, yet a few more could have gone the other way. This is Wilson's margin
-    # for a rate of 0, in the run that has fewer attempts.
-    unseen = z**2 * math.fsum(1 / min(table.decided_a, table.decided_b) for table in tables) / test.tasks**2
-    margin = math.sqrt(z**2 * gap_variance + unseen**2)
+    # Attempts that all agree show no variance, yet a few more could have gone the other way. So the margin takes in
+    # Wilson's for a rate of 0, which is z squared over the attempts of the run that has fewer.
+    one_attempt = math.fsum(1 / min(table.decided_a, table.decided_b) for table in tables) / test.tasks**2
+    margin = max(math.hypot(z * math.sqrt(gap_variance), z_of(ALPHA) ** 2 * one_attempt), z**2 * one_attempt)
     size = abs(test.diff)
     near, far = size - margin, min(size + margin, 1.0)
     if (near > 0) != (test.p_value < alpha):
