@@ -89,7 +89,7 @@ def _set_ups(request: RunRequest) -> list[_SetUp]:
     definitions = [load_definition(name) for name in agents if name not in BASELINES]
     if definitions and not request.models:
         raise UsageError(
-            "Name a model with --model, such as --model anthropic/claude-sonnet-4-6. "
+            "Name a model with --model, such as --model anthropic/claude-sonnet-5-5. "
             "To try the suite with no model and no key, use --agent reference."
         )
     set_ups = []

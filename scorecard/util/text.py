@@ -12,6 +12,8 @@ _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07
 
 def decode_saved(data: bytes) -> str:
     """Read a file saved as UTF-8, Windows-1252 or with a byte order mark, and give it LF line ends."""
+    if not data:  # the library would log that it could not decode it
+        return ""
     from bs4.dammit import UnicodeDammit
 
     # Latin-1 takes any bytes, so the library never gets as far as guessing.
