@@ -88,12 +88,12 @@ class Builder:
             with self._capturing(task, recipe, built.spec, entry, whole=whole) as sandbox:
                 self.set_up(sandbox, task, source, recipe)
 
-        key = layers.cache_key(built.key, script(recipe.install), recipe.build)
+        key = layers.cache_key(built.key, script(task, recipe.install), recipe.build)
         return built.under(layers.cached(key, make))
 
     def extend(self, task: Task, built: Built, recipe: Recipe) -> Built:
         """Add a layer in which a recipe has installed more dependencies."""
-        key = layers.cache_key(built.key, script(recipe.install), recipe.manifests, recipe.stand_ins)
+        key = layers.cache_key(built.key, script(task, recipe.install), recipe.manifests, recipe.stand_ins)
         if not self._backend.fixed_paths:
             return replace(built, key=key, each_time=(*built.each_time, recipe))
 
@@ -132,7 +132,7 @@ class Builder:
         # The packages that are compiled in advance differ by commit, and any commit's will do.
         warming = [each.split()[:2] for each in recipe.warm]
         key = layers.cache_key(
-            empty.key, script(recipe.install), warming, tree.digest(recipe.manifests), recipe.stand_ins
+            empty.key, script(task, recipe.install), warming, tree.digest(recipe.manifests), recipe.stand_ins
         )
 
         def make(entry: Cached) -> None:
@@ -205,7 +205,7 @@ class Builder:
     def _run(self, sandbox: Sandbox, task: Task, steps: Sequence[str], timeout: float = SETUP_TIMEOUT) -> None:
         if not steps:
             return
-        output = sandbox.exec(script(steps), timeout=timeout, strict=True)
+        output = sandbox.exec(script(task, steps), timeout=timeout, strict=True)
         if output.exit_code:
             raise self._failure(task, " && ".join(steps), output)
 

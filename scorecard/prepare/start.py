@@ -22,7 +22,7 @@ from scorecard.protocols import Layer, Progress, Sandbox, SandboxSpec, Store
 from scorecard.records import Changes, Environment, Run, Task, Tree
 from scorecard.sandbox.backend import BaseBackend
 from scorecard.sandbox.control.sandbox import ShellSandbox
-from scorecard.suite.toolchain import Toolchain, additions, toolchain_for
+from scorecard.suite.toolchain import Recipe, Toolchain, additions, toolchain_for
 
 
 @dataclass(frozen=True)
@@ -262,16 +262,22 @@ class Preparer:
             unbuilt = replace(plain.spec, files=layers.tree_layer(task.source, self.store))
             plain = Built(unbuilt, plain.key, plain.made_at, source_layers=1, each_time=(toolchain.recipe,))
         added = dependencies.added_by_solution(task, toolchain, source, self.store)
-        extended = plain
-        if added.recipes:
-            extended = replace(plain, spec=replace(plain.spec, profile=toolchain.profile_after_setup))
-            for recipe in added.recipes:
-                extended = self.builder.extend(task, extended, recipe)
+        extended = self._extended(task, plain, toolchain, added.recipes)
         needs = dependencies.needs_of(task, added, self.store)
         choices = _Choices(plain, extended, needs)
         # Without a network, an agent could not get the solution's dependencies for itself.
         built = plain if task.network and not needs.for_all else extended
         return Start(self, task, built.spec, environment, built.key, tree_ref, built, choices)
+
+    def _extended(self, task: Task, built: Built, toolchain: Toolchain, recipes: Sequence[Recipe]) -> Built:
+        if not recipes:
+            return built
+        built = replace(built, spec=replace(built.spec, profile=toolchain.profile_after_setup))
+        for recipe in recipes:
+            built = self.builder.extend(task, built, recipe)
+        if task.network or built.each_time:
+            return built
+        return replace(built, spec=replace(built.spec, profile=built.spec.profile + toolchain.offline_profile))
 
     def toolchain_for(self, task: Task) -> Toolchain:
         """Work out what a task needs on this backend."""

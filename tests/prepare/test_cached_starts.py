@@ -73,6 +73,11 @@ def test_a_damaged_entry_is_made_again(bench, cache, pattern, spoil):
     assert run(bench.start(files={"a": "a\n"}, setup=setup), "cat a node_modules/dep").split() == ["a", "sound"]
 
 
+def test_a_written_setup_keeps_its_managers_downloads(bench):
+    start = bench.start(files={"a": ""}, setup='echo "${npm_config_cache:-}${UV_CACHE_DIR:-}${scratch:-}" > seen')
+    assert run(start, "cat seen") == ""
+
+
 def test_a_sound_entry_is_not_made_again(bench):
     first = run(bench.start(files={"a": ""}, setup="date +%N > made"), "cat made")
     bench.reopen()

@@ -89,4 +89,5 @@ def test_python_gets_a_declared_wheel_and_keeps_its_runner_but_never_the_project
     )
     work = bench.changes({"pyproject.toml": manifest.format('"doubler", "app", "pytest-planted"')})
     run(start, "python3 -c 'import doubler, pytest' && ! python3 -c 'import app'", work)
+    run(start, "pytest -p doubler --version", work)
     run(start, "python3 -c 'import doubler'", {}, status=1)

@@ -60,6 +60,11 @@ def test_a_commit_gets_what_its_python_tests_need(files, packages):
     assert install.partition(" DATE ")[2] == packages
 
 
+def test_an_image_or_a_machine_keeps_its_own_packages_unless_a_usual_file_asks_for_others():
+    assert toolchain({"test-requirements.txt": "x"}, needs_image=False).setup is None
+    assert "-r test-requirements.txt" in toolchain({"test-requirements.txt": "x"}).setup
+
+
 def test_an_extra_that_names_the_project_stands_for_its_contents():
     manifest = (
         "[project]\nname = 'My.App'\n[project.optional-dependencies]\ndev = ['my-app[a]']\na = ['x', 'my_app[dev]']"

@@ -45,6 +45,7 @@ _AFTER_SETUP = {
     "GOFLAGS": "-modcacherw ${GOFLAGS:-}",
     "UV_NO_SYNC": "1",
 }
+_OFFLINE = {"CARGO_NET_OFFLINE": "true", "GOPROXY": "file://$GOMODCACHE/cache/download", "GOSUMDB": "off"}
 _KEPT_VARIABLES = '[ ! -f "$HOME/.scorecard-variables" ] || . "$HOME/.scorecard-variables"'
 
 
@@ -78,6 +79,11 @@ class Toolchain:
     def profile_after_setup(self) -> str:
         """The profile of a sandbox in which something was installed."""
         return self._exports({**_QUIET, **_AFTER_SETUP, **self.recipe.variables}) + _KEPT_VARIABLES + "\n"
+
+    @property
+    def offline_profile(self) -> str:
+        """What lets an agent with no network declare a dependency that was downloaded for it."""
+        return self._exports(_OFFLINE)
 
     def _exports(self, variables: dict[str, str]) -> str:
         names = [name for name in variables if name == "PATH" or name not in self.task_variables]
@@ -174,9 +180,13 @@ def additions(
     return Additions(frozenset(new), frozenset(refused), tuple(each for each in recipes if each.install))
 
 
-def script(steps: Sequence[str]) -> str:
+def script(task: Task, steps: Sequence[str]) -> str:
     """Write a script that runs some of a recipe's steps, with the functions that they may call."""
-    return "\n".join([_functions(), *steps])
+    if task.setup and any(step.endswith(task.setup) for step in steps):
+        return "\n".join(steps)  # a task's own `setup` runs as it was written
+    # The checks of a task that someone put together may install again, offline, from a manager's downloads.
+    prelude = ["forget_downloads"] if task.commit else []
+    return "\n".join([_functions(), *prelude, *steps])
 
 
 @cache

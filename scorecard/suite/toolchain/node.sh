@@ -1,7 +1,10 @@
 # The steps of a Node project's set-up. `$scratch` is a folder that is not kept.
 
-export npm_config_cache="$scratch/npm" YARN_CACHE_FOLDER="$scratch/yarn" BUN_INSTALL_CACHE_DIR="$scratch/bun"
 export COREPACK_ENABLE_DOWNLOAD_PROMPT=0
+
+forget_downloads() {
+  export npm_config_cache="$scratch/npm" YARN_CACHE_FOLDER="$scratch/yarn" BUN_INSTALL_CACHE_DIR="$scratch/bun"
+}
 
 # PACKAGE@VERSION. npm fetches the manager, since Corepack does not read the registry and certificates that npm has.
 get_manager() {

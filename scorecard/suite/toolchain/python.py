@@ -24,7 +24,14 @@ _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
 _NOT_RUN = re.compile(r"(^|/)(data|fixtures|testdata)/")
 _IMPORT = re.compile(r"""^\s*(?:import|from)\s+(\w+)|importorskip\(["'](\w+)""", re.MULTILINE)
 _SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "setup.py")
-_VERSION_FROM_GIT = re.compile(r"setuptools[-_]scm|hatch[-_]vcs|flit[-_]scm|dynamic[-_]versioning|\"scm\"|\bpbr\b")
+_VERSION_VARIABLES = {
+    "SETUPTOOLS_SCM_PRETEND_VERSION": r"setuptools[-_]scm|hatch[-_]vcs|flit[-_]scm",
+    "PDM_BUILD_SCM_VERSION": r"source *= *.scm.",
+    "POETRY_DYNAMIC_VERSIONING_BYPASS": r"poetry[-_]dynamic[-_]versioning",
+    "UV_DYNAMIC_VERSIONING_BYPASS": r"uv[-_]dynamic[-_]versioning",
+    "PBR_VERSION": r"\bpbr\b",
+}
+_USUAL_FILES = {"requirements.txt", "requirements-dev.txt", "requirements-test.txt"}
 _LOCK_AS_CONSTRAINTS = ".scorecard-locked.txt"
 
 
@@ -43,11 +50,17 @@ def recipe(project: Project) -> Recipe:
     if project.tests_only and not must_build and any(path.startswith("src/") for path in project.source):
         variables["PYTHONPATH"] = "$PWD/src"
 
-    needs_venv = paths or must_build or (uses_uv and has_lock) or set(wanted) - {"pytest"}
-    if project.tests_only and not needs_venv and not uses_uv:
-        return Recipe(install=("install_pytest_if_missing",) if uses_pytest else (), variables=variables)
-    if not (needs_venv or wanted or (project.default_image and (uses_pytest or uses_uv))):
-        return Recipe()
+    if project.tests_only:
+        reasons: list[object] = [paths, set(wanted) - {"pytest"}, uses_uv]
+    elif project.default_image:
+        reasons = [paths, wanted, uses_uv, uses_pytest]
+    else:
+        # A .venv hides the packages of an image or a machine that the user chose, so only the usual files ask for one.
+        reasons = [set(paths) & _USUAL_FILES, manifests.pyproject and wanted, has_lock and uses_uv]
+    if not must_build and not any(reasons):
+        if project.tests_only and uses_pytest:
+            return Recipe(install=("install_pytest_if_missing",), variables=variables)
+        return Recipe(variables=variables)
     if uses_pytest and "pytest" not in map(name_of, [*wanted, *files.requirements]):
         wanted.append("pytest")
     if uses_uv or (has_lock and not project.tests_only):
@@ -151,8 +164,8 @@ def _from_uv_lock(
     for name in purposes:
         if name in groups:
             options += ["--group", name]
-            covered += manifests.groups[name]
-        if name in manifests.extras:
+            covered += manifests.groups.get(name, [])
+        if name in map(normal, table(manifests.pyproject, "project", "optional-dependencies")):
             options += ["--extra", name]
             covered += manifests.extras[name]
     covered = manifests.expanded(covered)
@@ -201,24 +214,32 @@ def _build(project: Project, manifests: PythonManifests, *, named_in_files: bool
         or any("path" in table(each) for each in table(poetry, "dependencies").values())
     )
     has_layout = any(path.startswith("src/") for path in project.source)
-    must_build = has_unread or has_layout or named_in_files or bool(_pretend_version(project))
+    writes_version = bool(_pretend_version(project)) and (project.tests_only or project.default_image)
+    must_build = has_unread or has_layout or named_in_files or writes_version
     command = "install_project ." if has_unread else "install_project . --no-deps"
     if must_build:
         return (*_pretend_version(project), command), True
     # It can be imported from where it lies. Installing it adds only its metadata and its commands.
     has_commands = bool(about.get("scripts") or about.get("entry-points") or poetry.get("scripts"))
     names_itself = any(manifests.is_own(each) for extra in manifests.extras.values() for each in extra)
-    if project.tests_only or names_itself or set(table(poetry, "dependencies")) - {"python"}:
+    if (
+        project.tests_only
+        or names_itself
+        or _pretend_version(project)
+        or set(table(poetry, "dependencies")) - {"python"}
+    ):
         return (f"{command} || true",), project.tests_only and has_commands
     return (), False
 
 
 def _pretend_version(project: Project) -> list[str]:
     """A sandbox has no tags, so a project that takes its version from them is told it."""
-    if not any(_VERSION_FROM_GIT.search(project.text(path)) for path in _SETTINGS):
+    settings = "\n".join(map(project.text, _SETTINGS))
+    names = [name for name, signs in _VERSION_VARIABLES.items() if re.search(signs, settings)]
+    if not names:
         return []
     version = project.commit.version if project.commit else None
-    return [step("pretend_version", version or "0.0.0")]
+    return [step("export", *(f"{name}={version or '0.0.0'}" for name in names))]
 
 
 def declared(project: Project) -> set[Dependency]:

@@ -97,19 +97,33 @@ keep_build_tools() {
   own=$1
   shift
   case "$*" in *hatchling* | *pdm*) set -- "$@" editables ;; esac
-  .venv/bin/python -m pip install --quiet --target "$build_tools" "$@"
+  .venv/bin/python -m pip install --quiet --target "$build_tools" installer "$@"
   if ls "$build_tools" | tr 'A-Z_.' 'a-z--' | grep -q "^${own:-?}-[0-9].*dist-info$"; then
     rm -rf "$build_tools"
   fi
 }
 
-pretend_version() {
-  export SETUPTOOLS_SCM_PRETEND_VERSION="$1" PDM_BUILD_SCM_VERSION="$1" PBR_VERSION="$1"
-  export POETRY_DYNAMIC_VERSIONING_BYPASS="$1" UV_DYNAMIC_VERSIONING_BYPASS="$1"
+# FOLDER. Each task pays for this step, and starting pip would be most of it.
+install_without_pip() {
+  python=$PWD/.venv/bin/python wheels=$(mktemp -d "$scratch/wheels-XXXXXX")
+  export PATH="$PATH:$build_tools/bin" PYTHONPATH="$build_tools"
+  cat >"$scratch/build_editable.py" <<'END'
+import os, pkgutil, sys, tomllib
+settings = {}
+if os.path.exists("pyproject.toml"):
+    settings = tomllib.load(open("pyproject.toml", "rb")).get("build-system", {})
+sys.path[:0] = settings.get("backend-path", [])
+pkgutil.resolve_name(settings.get("build-backend", "setuptools.build_meta:__legacy__")).build_editable(sys.argv[1])
+END
+  cd "$1" && "$python" "$scratch/build_editable.py" "$wheels" && cd "$scratch" &&
+    "$python" -m installer --no-compile-bytecode "$wheels"/*.whl
 }
 
 # FOLDER OPTION... Installs the project so that edits to its source take effect.
 install_project() {
+  if [ -d "$build_tools" ] && [ "${2:-}" = --no-deps ]; then
+    (install_without_pip "$1") >/dev/null 2>&1 && return
+  fi
   set -- -m pip install --quiet --ignore-requires-python --editable "$@"
   if [ -d "$build_tools" ]; then
     PATH=$PATH:$build_tools/bin PYTHONPATH=$build_tools .venv/bin/python "$@" --no-build-isolation --no-index \
@@ -126,7 +140,10 @@ add_python_packages() {
     # The start uses the sandbox's own Python, whose packages must stay in view.
     python3 -c 'import sys; print(*filter(None, sys.path), sep="\n")' >"$scratch/outside.pth"
     python3 -m venv .venv
-    cp "$scratch/outside.pth" .venv/lib/python*/site-packages/
+    packages=$(echo "$PWD"/.venv/lib/python*/site-packages)
+    cp "$scratch/outside.pth" "$packages/"
+    # A command such as `pytest` still starts that Python.
+    keep_variable PYTHONPATH "${PYTHONPATH:+$PYTHONPATH:}$packages"
   fi
   .venv/bin/python -I -m pip list --format freeze 2>/dev/null | tr 'A-Z_' 'a-z-' >"$scratch/before.txt"
   grep -E "^(pytest|pluggy)==" "$scratch/before.txt" >"$scratch/runner.txt" || true
