@@ -27,6 +27,7 @@ _OUR_NAMES = {
     "starts": r"[0-9a-f]{64}\.(([\w-]+\.)?tar|json|lock|part)",
     "unpacked": r"[0-9a-f]{32}(\.json|\.partial)?",
     "agents": r"[0-9a-f]{32}\.(tar|json|lock|part)",
+    "images": r"[0-9a-f]{32}\.\d+",  # empty files, named for an image in an engine and its size
     "proofs": r"[0-9a-f]{64}\.json",
     "locks": r"[0-9a-f]{32}|ports",
     "in-use": r"[0-9a-f]{32}|\.lock",
@@ -110,9 +111,31 @@ def mark_used(path: Path) -> None:
 
 def trim_cache() -> None:
     """Remove the entries that were used least recently until the cache is within its limit, sparing those in use."""
-    limit = cache_limit()
-    entries = _entries(_LARGE_FOLDERS)
-    excess = sum(entry.size for entry in entries.values()) - limit
+    _trim(_entries(_LARGE_FOLDERS))
+
+
+def keep_image(key: str, size: int) -> list[str]:
+    """Note the size of an image that an engine keeps for us, and give the keys of those that it should now remove."""
+    folder = cache_folder("images")
+    with writing_to_cache():
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{key}.{size}").touch()
+    use_image(key)
+    entries = _entries(("images",))
+    for entry in entries.values():
+        entry.size = max(int(path.suffix[1:]) for path in entry.paths)
+    return [name.partition("/")[2] for name in _trim(entries)]
+
+
+def use_image(key: str) -> None:
+    """Note that an image from `keep_image` was used just now."""
+    for path in cache_folder("images").glob(f"{key}.*"):
+        mark_used(path)
+
+
+def _trim(entries: dict[str, _CacheEntry]) -> list[str]:
+    removed = []
+    excess = sum(entry.size for entry in entries.values()) - cache_limit()
     with suppress(OSError), _alone():
         in_use = _in_use()
         for name, entry in sorted(entries.items(), key=lambda item: item[1].used):
@@ -121,6 +144,8 @@ def trim_cache() -> None:
                 # The record goes first, so that what a kill leaves of an entry is not taken for the whole.
                 for path in sorted(entry.paths, key=lambda path: path.suffix != ".json"):
                     remove_cached(path)
+                removed.append(name)
+    return removed
 
 
 def our_paths(name: str) -> list[Path]:

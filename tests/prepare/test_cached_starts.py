@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from support.engine import BUSYBOX_IMAGE, use_engine
+from support.engine import BUSYBOX_IMAGE, docker, use_engine
 from support.projects import bench_in, npm_package, run
+from support.suite_files import write
 
 from scorecard.errors import UsageError
 from scorecard.prepare import SetupFailed
@@ -82,6 +83,18 @@ def test_a_sound_entry_is_not_made_again(bench):
     first = run(bench.start(files={"a": ""}, setup="date +%N > made"), "cat made")
     bench.reopen()
     assert run(bench.start(files={"a": ""}, setup="date +%N > made"), "cat made") == first
+
+
+def test_docker_drops_the_image_that_was_used_least_recently(tmp_path, cache, monkeypatch):
+    monkeypatch.setenv("SCORECARD_CACHE_LIMIT", "8m")
+    old = os.urandom(16).hex()
+    docker("tag", BUSYBOX_IMAGE, f"scorecard-cache:{old}")
+    write(cache, {f"images/{old}.5000000": ""})
+    with bench_in(tmp_path, "docker") as bench:
+        run(bench.start(files={"a": ""}, setup=f"{BALLAST} > ~/ballast", image=BUSYBOX_IMAGE), "test -s ~/ballast")
+    (kept,) = [path.stem for path in cache.glob("images/*")]
+    assert docker("images", "-q", f"scorecard-cache:{old}") == ""
+    docker("rmi", f"scorecard-cache:{kept}")
 
 
 def test_a_cache_that_cannot_be_written_is_named_with_the_remedy(bench, cache):

@@ -27,6 +27,7 @@ from scorecard.sandbox.docker.services import ContainerService
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_orphaned_folders
 from scorecard.sandbox.stacks import is_large, split_shared, stack_of
+from scorecard.util.caches import keep_image, use_image
 
 _CONTROLLERS = {"MemoryLimit": "memory", "PidsLimit": "pids", "CpuCfsQuota": "cpu"}
 _USUAL_IMAGES = ("python:3.12-bookworm", "node:22-bookworm", "rust:1-bookworm")
@@ -122,11 +123,12 @@ class DockerBackend(BaseBackend):
 
     def _bake(self, spec: SandboxSpec) -> str | None:
         """An image that already holds the layers, so that a sandbox pays only for what it changes."""
-        held = [
-            [(each.key, each.removed) for each in stack_of(top)] for top in (spec.files, spec.home, spec.repository)
-        ]
-        key = key_of("bake", spec.image, spec.workdir, chosen_platform(spec.platform), *held)
+        stacks = [stack_of(top) for top in (spec.files, spec.home, spec.repository)]
+        held = [layer for stack in stacks for layer in stack]
+        contents = [[(layer.key, layer.removed) for layer in stack] for stack in stacks]
+        key = key_of("bake", spec.image, spec.workdir, chosen_platform(spec.platform), *contents)
         name = f"{REPOSITORY}:{key}"
+        use_image(key)
         if found := self.images.find(name):
             return found
         with asking("keep a task's files as an image"):
@@ -137,6 +139,9 @@ class DockerBackend(BaseBackend):
                     model = DockerSandbox(self, replace(spec, tools=None, network=False, services=()))
                     with contextlib.closing(self._boot(model)):
                         self.api.commit(model.container, REPOSITORY, key, pause=False)
+                    for unused in keep_image(key, sum(layer.size for layer in held)):
+                        with contextlib.suppress(docker.errors.APIError):
+                            self.api.remove_image(f"{REPOSITORY}:{unused}")
         return self.images.find(name)
 
     def _sandbox(self, spec: SandboxSpec) -> DockerSandbox:

@@ -60,13 +60,15 @@ install_packages() {
 
 # A pytest from before this Python came out cannot run on it.
 renew_pytest() {
-  least=$(.venv/bin/python -I -c '
+  wanted=$(.venv/bin/python -I -c '
 import importlib.metadata, sys
 have = tuple(map(int, importlib.metadata.version("pytest").split(".")[:2]))
-least = {10: (6, 3), 11: (6, 3), 12: (7, 4), 13: (7, 4)}.get(sys.version_info.minor, (8, 4))
-if sys.version_info.minor >= 10 and have < least:
-    print("pytest>=%d.%d,<%d" % (*least, max(least[0], 7) + 1))' 2>/dev/null) || return 0
-  [ -z "$least" ] || "$uv" pip install --quiet --python .venv/bin/python --override "$scratch/never.txt" "$least"
+if sys.version_info >= (3, 14) and have < (8, 4):
+    print("pytest>=8.4,<9")
+elif sys.version_info >= (3, 10) and have < (7, 4):
+    print("pytest>=7.4,<8")' 2>/dev/null) || return 0
+  [ -n "$wanted" ] || return 0
+  "$uv" pip install --quiet --python .venv/bin/python --override "$scratch/never.txt" "$wanted" 'py>=1.11'
 }
 
 # OPTION... Installs what uv.lock pins, but nothing of the project's own.
