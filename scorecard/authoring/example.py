@@ -19,7 +19,7 @@ _UNITTEST = "python3 -I -B -m unittest discover -s hidden_tests -t . -p test_{}.
 
 
 def example_task(name: str, area: str | None, store: Store) -> NewTask:
-    """Make the small working task that `new` writes for the user to replace."""
+    """Make a task with hidden tests, a guard, a solution and a wrong answer."""
     hidden = f"rubrics/{name}/hidden/hidden_tests"
     texts = {
         f"sandboxes/{name}/average.py": _CODE.format(""),

@@ -5,6 +5,13 @@ from __future__ import annotations
 from scorecard.files import tree
 from scorecard.suite import defaults
 
+# These names are worth protecting from an agent, but may be the product's, and no hidden file may hold the fix.
+_DOUBTFUL = ("check.*", "test_*")
+_TESTS = (
+    *(glob for glob in defaults.TESTS if glob not in _DOUBTFUL),
+    *("check.sh", "test_*.py", "test_*.rb", "test_*.sh", "test_*.[jt]s", "test_*.c", "test_*.cpp", "test_*/"),
+    *("conftest.py", "/spec/", "__mocks__/", "__fixtures__/"),
+)
 _CHANGELOGS = (
     *("CHANGES*", "Changes*", "CHANGELOG*", "Changelog*", "ChangeLog*", "changelog.md", "changelog.rst"),
     *("HISTORY*", "History.*", "NEWS*", ".changeset/", "changelog.d/", "newsfragments/", "!*.py", "!*.[jt]s", "!*.rb"),
@@ -19,7 +26,7 @@ _NOT_SOURCE = (
 
 def is_test(path: str) -> bool:
     """Return whether a file is a test, or something that only tests use."""
-    return tree.matcher((*defaults.TESTS, "conftest.py", "/spec/", "__mocks__/", "__fixtures__/"))(path)
+    return tree.matcher(_TESTS)(path)
 
 
 def is_changelog(path: str) -> bool:

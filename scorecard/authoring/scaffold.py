@@ -141,7 +141,7 @@ def add_tasks(path: Path, tasks: Sequence[NewTask], store: Store) -> list[Path]:
         before = path.read_bytes()
         try:
             if edited != text:
-                _rewrite(path, _with_line_ends_of(before, edited))
+                rewrite_file(path, edited)
             load_suite(path)
         except BaseException:
             if path.read_bytes() != before:
@@ -150,10 +150,11 @@ def add_tasks(path: Path, tasks: Sequence[NewTask], store: Store) -> list[Path]:
     return homes
 
 
-def _with_line_ends_of(before: bytes, text: str) -> bytes:
-    if b"\r\n" in before:
+def rewrite_file(path: Path, text: str) -> None:
+    """Give a file a new text, whole or not at all, keeping its line ends and its mode."""
+    if b"\r\n" in path.read_bytes():
         text = text.replace("\n", "\r\n")
-    return text.encode()
+    _rewrite(path, text.encode())
 
 
 def _rewrite(path: Path, data: bytes) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import textwrap
@@ -46,9 +47,37 @@ def entry_text(task: NewTask, up: str) -> str:
     for key, value in _keys(task, up).items():
         lines += [f"# {line}" for line in task.comments.get(key, "").splitlines()]
         if value is not None:
-            text = yaml.dump({key: value}, Dumper=_Dumper, allow_unicode=True, width=_ONE_LINE, sort_keys=False)
-            lines.append(text.removesuffix("\n").removesuffix("\n..."))
-    return "- " + re.sub(r"\n(?=[^\n])", "\n  ", "\n".join(lines)) + "\n"
+            lines.append(_pair(key, value))
+    return "- " + _hanging("\n".join(lines), 2) + "\n"
+
+
+def with_values(text: str, task_id: str, values: Json) -> str:
+    """Give new values to keys that a task already has, in the text of its file."""
+    root = yaml.compose(text, yaml.SafeLoader)
+    if isinstance(root, yaml.MappingNode):
+        root = next(value for key, value in root.value if key.value == "tasks")
+    entry = next(each for each in root.value if any((k.value, v.value) == ("id", task_id) for k, v in each.value))
+    for key, old in reversed(entry.value):
+        if key.value not in values:
+            continue
+        pair = _hanging(_pair(key.value, values[key.value]), key.start_mark.column)
+        if entry.flow_style:
+            pair = f'"{key.value}": {json.dumps(values[key.value], ensure_ascii=False)}'
+        # A mapping that is written as a block ends only where the next key begins, after any comment.
+        while isinstance(old, yaml.MappingNode) and not old.flow_style:
+            old = old.value[-1][1]
+        end = len(text[: old.end_mark.index].rstrip())
+        text = text[: key.start_mark.index] + pair + text[end:]
+    return text
+
+
+def _pair(key: str, value: object) -> str:
+    text = yaml.dump({key: value}, Dumper=_Dumper, allow_unicode=True, width=_ONE_LINE, sort_keys=False)
+    return text.removesuffix("\n").removesuffix("\n...")
+
+
+def _hanging(text: str, indent: int) -> str:
+    return re.sub(r"\n(?=[^\n])", "\n" + " " * indent, text)
 
 
 def with_tasks(text: str, tasks: Sequence[NewTask]) -> str:

@@ -9,7 +9,7 @@ import click
 
 from scorecard.cli import common
 from scorecard.cli.writer_flags import take_writer, writer_bill, writer_options
-from scorecard.errors import EXIT_INCOMPLETE, EXIT_INTERRUPTED, EXIT_REFUSED
+from scorecard.errors import EXIT_INCOMPLETE, EXIT_INTERRUPTED, EXIT_REFUSED, Cancelled, ModelUnusable, UsageError
 
 if TYPE_CHECKING:
     from scorecard.authoring.mining.miner import Funnel
@@ -39,6 +39,9 @@ if TYPE_CHECKING:
 @click.option("--setup", metavar="COMMAND", help="What installs the project.  [default: from its manifests]")
 @writer_options
 @click.option(
+    "--rewrite", metavar="GLOB", multiple=True, help="Mine nothing, but have --writer replace these tasks' drafts."
+)
+@click.option(
     "--jobs", "-j", type=click.IntRange(1, 256), default=2, metavar="N", help="Commits tried at once.  [default: 2]"
 )
 @common.suite_option
@@ -53,6 +56,7 @@ def mine_command(
     min_lines: int,
     verify: str | None,
     setup: str | None,
+    rewrite: tuple[str, ...],
     jobs: int,
     suite: str | None,
     as_json: bool,
@@ -72,6 +76,8 @@ def mine_command(
 
     path = own_suite(suite)
     writer = take_writer(flags, path)
+    if rewrite:
+        return _rewrite(path, rewrite, writer, jobs, as_json=as_json)
     recipe = Recipe(suite=path, sandbox=SandboxChoice(**flags), verify=verify, setup=setup)
     search = Search(range=commits, since=since, paths=paths, min_lines=min_lines)
     is_interrupted = False
@@ -92,20 +98,62 @@ def mine_command(
     return 0
 
 
-def _report(funnel: Funnel, writer: Writer | None, suite: Path, *, as_json: bool, is_interrupted: bool) -> None:
-    from scorecard.cli.mine_funnel import advice, funnel_lines
-    from scorecard.records import SCHEMA, Spend
-    from scorecard.util.text import printable
+def _rewrite(path: Path, globs: tuple[str, ...], writer: Writer | None, jobs: int, *, as_json: bool) -> int:
+    from scorecard.authoring.mining.rewriting import drafts_in, rewrite_drafts
+    from scorecard.cli.author import suite_flag
+    from scorecard.records import SCHEMA
+    from scorecard.suite import load_suite
+    from scorecard.util.text import count
 
-    lines = advice(funnel, suite, has_drafts=writer is None, is_interrupted=is_interrupted)
+    if writer is None:
+        raise UsageError("--rewrite goes with --writer MODEL.")
+    suite = load_suite(path)
+    drafts = drafts_in(suite, globs)
+    rewritten = []
+    try:
+        for each in rewrite_drafts(suite, drafts, writer, jobs):
+            if each.problem:
+                common.say(f"{each.id} keeps its draft. {each.problem}")
+            else:
+                rewritten.append(each.id)
+                common.say(f"{each.id}: rewritten, with {count(each.set_aside, 'test')} set aside.")
+    except Cancelled:
+        common.say("Stopped: the budget is spent.")
+    except ModelUnusable as error:
+        common.say(f"Stopped: {error}")
+    finally:
+        common.say(writer_bill(writer))
+    if rewritten and suite.lock_path.exists():
+        common.say(f"They no longer match the lock. Run `scorecard freeze{suite_flag(path)}`.")
+    if as_json:
+        common.print_json({"schema": SCHEMA, "rewritten": rewritten, **_bill(writer)})
+    else:
+        click.echo(f"Rewrote {len(rewritten)} of {count(len(drafts), 'draft')}.")
+    if len(rewritten) < len(drafts):
+        return EXIT_INCOMPLETE
+    return 0
+
+
+def _bill(writer: Writer | None) -> dict[str, Any]:
+    from scorecard.records import Spend
+
     spend = Spend()
     if writer:
         spend = writer.spend
+    return {"tokens": spend.tokens, "cost_usd": spend.cost_usd, "partial": spend.partial}
+
+
+def _report(funnel: Funnel, writer: Writer | None, suite: Path, *, as_json: bool, is_interrupted: bool) -> None:
+    from scorecard.cli.mine_funnel import advice, funnel_lines
+    from scorecard.records import SCHEMA
+    from scorecard.util.text import printable
+
+    lines = advice(funnel, suite, has_drafts=writer is None, is_interrupted=is_interrupted)
+    if writer:
         lines.append(writer_bill(writer))
     text = "\n".join([*lines, "", *funnel_lines(funnel)]).strip()
     if as_json:
         common.say(text)
-        bill = {"tokens": spend.tokens, "cost_usd": spend.cost_usd, "partial": spend.partial}
-        common.print_json({"schema": SCHEMA, "tasks": funnel.tasks, "rejected": funnel.rejected, **bill})
+        common.print_json({"schema": SCHEMA, "tasks": funnel.tasks, "rejected": funnel.rejected, **_bill(writer)})
     else:
         click.echo(printable(f"\n{text}"))

@@ -39,7 +39,8 @@ def advice(funnel: Funnel, suite: Path, *, has_drafts: bool, is_interrupted: boo
     if funnel.total < funnel.wanted:
         lines = [f"{has}, which is all that this history holds."]
     if funnel.tasks and has_drafts:
-        lines.append("Their prompts are drafts from commit messages. Read and edit them, or mine with --writer MODEL.")
+        lines.append("Their prompts are drafts from commit messages. Edit them, or have a model write better ones:")
+        lines.append(f"  scorecard mine{suite_flag(suite)} --writer MODEL --rewrite '*'")
     lines.append("Next:")
     if funnel.tasks and suite.with_suffix(".lock").exists():
         lines.append(f"  scorecard freeze{suite_flag(suite)}")

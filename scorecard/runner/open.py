@@ -15,7 +15,7 @@ from scorecard.records import Attempt
 
 
 def open_shell(archive: Archive, attempt: Attempt, choice: SandboxChoice, progress: Progress) -> int:
-    """Give the user a shell in an attempt's final tree, and return its exit status."""
+    """Give the user a shell in a fresh sandbox that holds an attempt's work, and return the shell's exit status."""
     if (work := archive.work(attempt.id)) is None:
         raise UsageError(f"{attempt.id} has no stored changes: it was imported, or it ended before their capture.")
     task = archive.task_of(attempt)

@@ -10,7 +10,13 @@ from scorecard.authoring.mining import evidence
 from scorecard.files import tree
 from scorecard.files.patches import apply_patch
 
-BUGGY = {"calc.py": "def add(a, b):\n    return a - b\n", "old.txt": "old\n", "tests/test_old.py": ""}
+OLD_TEST = "import unittest\nclass Old(unittest.TestCase): ...\n"
+BUGGY = {
+    "calc.py": "def add(a, b):\n    return a - b\n",
+    "old.txt": "old\n",
+    "tests/test_old.py": OLD_TEST,
+    "tests/__init__.py": "",
+}
 TEST = "import unittest, calc\nclass T(unittest.TestCase):\n    def test(self):\n        assert calc.add(1, 2) == 3\n"
 FIXED = {"calc.py": "def add(a, b):\n    return a + b\n", "tests/test_add.py": TEST}
 

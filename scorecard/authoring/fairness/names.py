@@ -22,6 +22,7 @@ _BINDINGS = (
     r"\bNAME\)? =>|\|NAME\|",
     r"^\s+NAME +[\w\[*][\w\[\].*]*$",  # a field of a Go struct
 )
+_SIGNATURE_WORDS = ("def", "func", "fn", "function", "class", "pub", "export", "async", "const", "self", "__init__")
 _PLAIN_MODULES = ("__init__", "index", "mod", "lib", "main")
 
 
@@ -169,6 +170,12 @@ def needed_names(prompt: str, material: Material, *, thorough: bool = False) -> 
                 yield _finding(name, edit.new, lines)
 
 
+def _is_called(signature: str, test: Code) -> bool:
+    """A new parameter may be passed down through several functions, of which the tests call only the first."""
+    names = WORD.findall(re.sub(r"^func \(.*?\) ", "", signature).partition("(")[0])
+    return any(has_word(test.text, name) for name in names if name not in _SIGNATURE_WORDS)
+
+
 def _finding(name: Introduced, test: Code, lines: list[int]) -> Finding:
     affected = [test.tests_at(line) for line in lines]
     tests: tuple[str, ...] = ()
@@ -182,9 +189,9 @@ def _finding(name: Introduced, test: Code, lines: list[int]) -> Finding:
         return Finding("bound", test.path, lines[0], sentence, name.name, tests)
     if name.is_module:
         to_state = f"The module {name.code.path}."
-    elif name.signature:
+    elif name.signature and _is_called(name.signature, test):
         to_state = f"`{name.name}`, in {name.code.path}: {quoted(name.signature, 400)}"
     else:
-        to_state = f"`{name.name}`, in {name.code.path}, as in {quoted(test.lines[lines[-1]], 160)}"
+        to_state = f"`{name.name}`, as in {quoted(test.lines[lines[-1]], 160)}"
     sentence = f"the test needs the name `{name.name}`, which only the solution has. Put it in the prompt."
     return Finding("unstated", test.path, lines[0], sentence, name.name, tests, to_state)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,9 +39,27 @@ class Blueprint:
         """Return what goes in the task's folder under `rubrics/`."""
         files = under("hidden", self.hidden) | answer_files("solution", self.before.files, self.solution, store)
         if tests:
-            lists = yaml.safe_dump({"fix": list(tests.fix), "keep": list(tests.keep)}, allow_unicode=True, width=10**6)
-            files["tests.yml"] = tree.file_entry((_TESTS_HEADING + lists).encode(), store)
+            files["tests.yml"] = tree.file_entry(tests_file(tests).encode(), store)
         return files
+
+
+def tests_file(tests: NamedTests) -> str:
+    """Write the text of a task's `tests.yml`."""
+    lists = {"fix": list(tests.fix), "keep": list(tests.keep)}
+    return _TESTS_HEADING + yaml.safe_dump(lists, allow_unicode=True, width=10**6)
+
+
+def ids_to_fix(tests: NamedTests | None) -> tuple[str, ...]:
+    """Return the ids of the tests to fix. There are none where a check names no tests."""
+    if tests is None:
+        return ()
+    return tests.fix
+
+
+def without_tests(tests: NamedTests, ids: Collection[str]) -> NamedTests:
+    """Set some tests aside."""
+    fix = tuple(each for each in tests.fix if each not in ids)
+    return NamedTests(fix, tuple(each for each in tests.keep if each not in ids))
 
 
 def take_apart(repository: Repository, candidate: Candidate, ignore: Sequence[str], suite: Path) -> Blueprint:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
-from scorecard.authoring.fairness import Finding, Material
+from scorecard.authoring.fairness import Material, read_for_fairness
 from scorecard.authoring.fairness.code import Edit, has_word
 from scorecard.authoring.fairness.leaks import leaks
 from scorecard.authoring.fairness.names import needed_names
@@ -23,7 +23,7 @@ _TRAILER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _REFERENCE = (
-    r"(?:<?https?://[^\s)>]*[^\s)>.,]>?|(?<![\w&'\"`])(?:[\w.-]+/[\w.-]+)?#\d+\b|\bGH-\d+"
+    r"(?:<?https?://[^\s)>]*[^\s)>.,]>?|(?<![\w&'\"`])(?:[\w.-]+/[\w.-]+)?#\d+\b|\b(?:GH-|issue|pr)\d+\b"
     r"|[:{](?:issue|pr|user|ghsa)[:}]`[^`]*`)"
 )
 _LEAD_IN = r"(?:\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see(?: also)?|related to|issues?|in|from|by):?\s+)*"
@@ -50,6 +50,8 @@ def description(candidate: Candidate, before: Mapping[str, str], written: Mappin
 
 def _changelog_entry(edit: Edit) -> str:
     lines = [edit.new.lines[number] for number in edit.added]
+    bullets = [place for place, line in enumerate(lines) if re.match(r"\s*[-*+] ", line)]
+    lines = lines[min(bullets, default=0) :]
     is_heading = re.compile(
         r"""\s*(#|[-=~^]{3}|["'].*["']: (patch|minor|major)|(version |v)?\d+\.\d|unreleased)""", re.I
     )
@@ -93,13 +95,19 @@ def _without_name(text: str, name: str) -> str:
     return f"{subject}\n\n{''.join(kept).strip()}"
 
 
-def with_what_tests_rely_on(text: str, findings: Iterable[Finding]) -> str:
-    """Finish a prompt with a line for each name, text and changed expectation that it leaves out."""
-    lines = dict.fromkeys(f"- {finding.to_state}" for finding in findings if finding.to_state)
-    prompt = text.strip() or _NOTHING_SAID
-    if lines:
-        prompt += "\n\n" + "\n".join([RELIED_ON, *lines])
-    return prompt + "\n"
+def finished(text: str, material: Material, to_fix: Sequence[str]) -> str:
+    """Make a prompt of a text: take out its leaks, and state each name, text and changed expectation that it lacks."""
+    text = without_leaks(text, material) or _NOTHING_SAID
+    prompt = text + "\n"
+    stated: dict[str, None] = {}
+    # Stating one text can bring to light another on the same line of a test.
+    while True:
+        findings = read_for_fairness(prompt, material, to_fix, thorough=True)
+        more = [each.to_state for each in findings if each.to_state and each.to_state not in prompt]
+        if not more:
+            return prompt
+        stated |= dict.fromkeys(more)
+        prompt = f"{text}\n\n{RELIED_ON}\n" + "".join(f"- {line}\n" for line in stated)
 
 
 def area_of(text: str, material: Material) -> str:

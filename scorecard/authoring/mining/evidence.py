@@ -23,6 +23,7 @@ from scorecard.verify.stage import run_checks
 QUICK = 30  # seconds within which a whole suite counts as quick
 MOST_ROUNDS = 5
 _SPARE_TIME = 10  # seconds; tests that have taken less so far are repeated further
+_SLOWER_UNTOUCHED = 10  # times as long as with the solution
 _NO_NETWORK = re.compile(
     r"Network is unreachable|Temporary failure in name resolution|Name or service not known|no such host"
     r"|getaddrinfo|ENETUNREACH|EAI_AGAIN|ECONNREFUSED|Connection refused|Could not resolve host|dial (tcp|udp)",
@@ -75,7 +76,9 @@ class Evidence:
         passes_some = any(result.passed for result in solved.tests.values())
         if solved.output.exit_code and not passes_some:
             raise self._why_it_fails(solved, [])
-        self._untouched.append(self._run({}, "Before the commit"))
+        # The bug may be a hang. Each proof of such a task would wait out its time limit, so it is not worth having.
+        patience = min(self.timeout, max(QUICK, _SLOWER_UNTOUCHED * self._seconds))
+        self._untouched.append(self._run({}, "Before the commit", patience))
         if self._tells_apart():
             return
         changed = {name for edit in material.tests for line in edit.added for name in edit.new.tests_at(line)}
@@ -129,8 +132,9 @@ class Evidence:
         always_passes = not any(run.output.exit_code for run in self._solved)
         return always_passes and all(run.output.exit_code for run in self._untouched)
 
-    def _run(self, changes: Changes, when: str) -> CheckRun:
-        task = replace(self._start.task, verify=self.command, verify_timeout=self.timeout, guard=None)
+    def _run(self, changes: Changes, when: str, timeout: float | None = None) -> CheckRun:
+        timeout = timeout or self.timeout
+        task = replace(self._start.task, verify=self.command, verify_timeout=timeout, guard=None)
         began = time.monotonic()
         try:
             run = run_checks(replace(self._start, task=task), changes)["verify"]
@@ -138,7 +142,7 @@ class Evidence:
             raise Rejection("tests_fail", f"{when}, the tests ended their sandbox. {error}") from error
         self._seconds += time.monotonic() - began
         if run.output.timed_out:
-            raise Rejection("timeout", f"{when}, `{self.command}` did not end within {duration(self.timeout)}.")
+            raise Rejection("timeout", f"{when}, `{self.command}` did not end within {duration(timeout)}.")
         return run
 
     def _why_it_fails(self, run: CheckRun, failing: list[str]) -> Rejection:

@@ -43,7 +43,7 @@ class Ledger:
         return self._made_by_change.get(change) or self._by_commit.get(commit)
 
     def add(self, tried: Tried) -> None:
-        """Record a commit's fate."""
+        """Append a line, on a line of its own even if the last was cut short."""
         self._note(tried)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with open(self.path, "a+b") as file:

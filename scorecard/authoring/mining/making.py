@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import tempfile
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
-from scorecard.authoring.fairness import Finding, ids_affected, material_of, read_for_fairness
+from scorecard.authoring.fairness import ids_affected, material_of, read_for_fairness
 from scorecard.authoring.fairness.material import Texts
 from scorecard.authoring.mining import drafting
-from scorecard.authoring.mining.blueprint import Blueprint, path_to, take_apart
+from scorecard.authoring.mining.blueprint import Blueprint, ids_to_fix, path_to, take_apart, without_tests
 from scorecard.authoring.mining.evidence import QUICK, Evidence, Pace
 from scorecard.authoring.mining.history import Candidate
 from scorecard.authoring.mining.rejection import Rejection
@@ -151,7 +150,7 @@ class TaskMaker:
 
     def unproven(self) -> Made:
         """Return the task as it can be made without running anything."""
-        return self._made(self.commands().near, None, self._finished(self._description, None))
+        return self._made(self.commands().near, None, drafting.finished(self._description, self._material, ()))
 
     def proven(self) -> Made:
         """Return the task once it has failed untouched and passed with its solution, as a run will ask of it."""
@@ -164,16 +163,10 @@ class TaskMaker:
         if writer is None:
             return self._made(evidence.command, tests, prompt)
         self._step(f"asking {writer.name} for a prompt")
-        to_fix = _to_fix(tests) or tuple(self.blueprint.hidden)
-        written = writer.write(self._description, self._material, to_fix, partial(self._finished, tests=tests))
-        if written.unsupported:
-            if tests is None or written.unsupported.issuperset(tests.fix):
-                raise Rejection(
-                    "unsupported", f"The second reading objects to {listed(sorted(written.unsupported), 3)}."
-                )
-            tests = _without(tests, written.unsupported)
-            self._notes.append(f"Set aside {count(len(written.unsupported), 'test')} that the prompt does not support.")
-        return self._made(evidence.command, tests, written.prompt, writer.name)
+        written = writer.write(self._description, self._material, tests)
+        if written.set_aside:
+            self._notes.append(f"Set aside {count(written.set_aside, 'test')} that the prompt does not support.")
+        return self._made(evidence.command, written.tests, written.prompt, writer.name)
 
     def _evidence(self) -> Evidence:
         """The tests near the change come first, since most commits that make no task show it there, and quickly."""
@@ -211,7 +204,7 @@ class TaskMaker:
         while True:
             found = evidence.tests()
             tests = self._fair_tests(found)
-            prompt = self._finished(self._description, tests)
+            prompt = drafting.finished(self._description, self._material, ids_to_fix(tests))
             self._step("proving the task")
             try:
                 prove(self._workshop.start_for(self._task(evidence.command, tests, prompt)))
@@ -236,22 +229,10 @@ class TaskMaker:
         if not bound:
             return tests
         if tests:
-            tests = _without(tests, set().union(*(ids_affected(each, self._material, ids) for each in bound)))
-        if not _to_fix(tests):
+            tests = without_tests(tests, set().union(*(ids_affected(each, self._material, ids) for each in bound)))
+        if not ids_to_fix(tests):
             raise Rejection("unfair", str(bound[0]))
         return tests
-
-    def _finished(self, text: str, tests: NamedTests | None) -> str:
-        """Stating one text can bring to light another on the same line, so the prompt is read until it is whole."""
-        text = drafting.without_leaks(text, self._material)
-        findings: list[Finding] = []
-        while True:
-            prompt = drafting.with_what_tests_rely_on(text, findings)
-            found = read_for_fairness(prompt, self._material, _to_fix(tests), thorough=True)
-            more = [each for each in found if each.to_state and each.to_state not in prompt]
-            if not more:
-                return prompt
-            findings += more
 
     def _made(self, verify: str, tests: NamedTests | None, prompt: str, writer: str | None = None) -> Made:
         return Made(self._task(verify, tests, prompt, writer), tests, tuple(self._notes))
@@ -280,14 +261,3 @@ class TaskMaker:
             del keys["verify"]
         comments = {next(iter(source_keys)): _SOURCE_COMMENT, "prompt": _PROMPT_COMMENT}
         return NewTask(self._name, keys, files, comments)
-
-
-def _to_fix(tests: NamedTests | None) -> tuple[str, ...]:
-    if tests is None:
-        return ()
-    return tests.fix
-
-
-def _without(tests: NamedTests, ids: Collection[str]) -> NamedTests:
-    fix = tuple(each for each in tests.fix if each not in ids)
-    return NamedTests(fix, tuple(each for each in tests.keep if each not in ids))

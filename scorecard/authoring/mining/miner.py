@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from traceback import format_exception
 from typing import Protocol
 
 from scorecard.authoring.mining.history import Candidate, History, Search, commits_held
@@ -16,7 +17,7 @@ from scorecard.authoring.mining.ledger import Ledger, Tried
 from scorecard.authoring.mining.making import Made, TaskMaker, Workshop
 from scorecard.authoring.mining.rejection import REASONS, Rejection
 from scorecard.authoring.scaffold import add_tasks, tasks_in
-from scorecard.errors import Cancelled, ModelUnusable
+from scorecard.errors import Cancelled, ModelUnusable, ScorecardError
 from scorecard.prepare.layers import cache_key
 from scorecard.util.parallel import in_parallel
 from scorecard.version import __version__
@@ -64,7 +65,10 @@ class Funnel:
         if self.tasks or len(reasons) != 1:
             return None
         reason = reasons.pop()
-        if REASONS[reason].remedy is None or (self.had and not REASONS[reason].passing):
+        if REASONS[reason].remedy is None:
+            return None
+        # The project has made tasks before, so only something that has gone wrong here since could be the cause.
+        if self.had and not (REASONS[reason].passing and len(self.rejected) >= SAME_FAILURES):
             return None
         return reason
 
@@ -171,6 +175,12 @@ class Miner:
             return candidate, TaskMaker(self._workshop, candidate, name, step).proven()
         except Rejection as rejection:
             return candidate, RejectedCommit(candidate.commit.hash, rejection.reason, rejection.detail)
+        except (Cancelled, ScorecardError, OSError):
+            raise
+        except Exception as error:  # or one odd commit would bar the way to all that come after it
+            return candidate, RejectedCommit(
+                candidate.commit.hash, "internal", "".join(format_exception(error, limit=-2))
+            )
 
     def _add(self, candidate: Candidate, made: Made, display: MiningDisplay) -> None:
         add_tasks(self._workshop.recipe.suite, [made.task], self._workshop.repository.store)

@@ -47,6 +47,7 @@ REASONS = {
     "unsupported": Reason("have only tests that do not follow from the written prompt"),
     "writer": Reason("got no prompt from the writer", "Name another model with --writer.", passing=True),
     "unproven": Reason("did not pass the last proof", "Look at the suite's `defaults`, or pass --verify."),
+    "internal": Reason("met a fault in scorecard", "Please report it, with the lines above.", passing=True),
     "sandbox": Reason("lost their sandbox", "Run `scorecard doctor`, or choose another --backend.", passing=True),
 }
 

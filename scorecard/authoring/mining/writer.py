@@ -5,17 +5,19 @@ from __future__ import annotations
 import json
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scorecard.authoring.fairness import Material
 from scorecard.authoring.fairness.code import Edit
 from scorecard.authoring.fairness.ids import ids_named
+from scorecard.authoring.mining.blueprint import ids_to_fix, without_tests
+from scorecard.authoring.mining.drafting import finished
 from scorecard.authoring.mining.rejection import Rejection
 from scorecard.errors import LimitReached, ModelUnusable, ProviderError
 from scorecard.meter import Meter, Purse
 from scorecard.protocols import Model
-from scorecard.records import Json, Spend
+from scorecard.records import Json, NamedTests, Spend
 from scorecard.util import codec
 
 _TIMEOUT = 600
@@ -49,13 +51,11 @@ Reply with one JSON object and nothing else. The list is empty if every test fol
 
 @dataclass(frozen=True)
 class WrittenPrompt:
-    """A prompt that a model wrote.
-
-    `unsupported` holds the ids of the tests that do not follow from the prompt, even after it was mended.
-    """
+    """A prompt and the tests that follow from it. `set_aside` counts those that do not."""
 
     prompt: str
-    unsupported: frozenset[str]
+    tests: NamedTests | None
+    set_aside: int = 0
 
 
 class Writer:
@@ -71,22 +71,27 @@ class Writer:
         self._model = model
         self._lock = threading.Lock()
 
-    def write(
-        self, message: str, material: Material, to_fix: Sequence[str], finish: Callable[[str], str]
-    ) -> WrittenPrompt:
-        """Write a prompt, have it read, and mend it once. `finish` turns the model's text into the whole prompt."""
-        tests = _tests_to_fix(material, to_fix)
-        request: Json = {"message": message, "change": _change(material), "tests": tests}
-        prompt = finish(self._ask(_WRITE, request))
-        objections = self._objections(prompt, tests)
+    def write(self, message: str, material: Material, tests: NamedTests | None) -> WrittenPrompt:
+        """Write a prompt, have it read, and mend it once. It is a Rejection if no test to fix follows from it then."""
+        to_fix = ids_to_fix(tests)
+        shown = _tests_to_fix(material, to_fix)
+        request: Json = {"message": message, "change": _change(material), "tests": shown}
+        prompt = finished(self._ask(_WRITE, request), material, to_fix)
+        objections = self._objections(prompt, shown)
         if objections:
-            prompt = finish(self._ask(_WRITE, request | {"earlier_prompt": prompt, "objections": objections}))
-            objections = self._objections(prompt, tests)
+            request |= {"earlier_prompt": prompt, "objections": objections}
+            prompt = finished(self._ask(_WRITE, request), material, to_fix)
+            objections = self._objections(prompt, shown)
+        if not objections:
+            return WrittenPrompt(prompt, tests)
         unsupported: set[str] = set()
         for name in objections:
             # A test that cannot be traced to an id cannot be set aside alone.
             unsupported |= ids_named(name, to_fix) or set(to_fix)
-        return WrittenPrompt(prompt, frozenset(unsupported))
+        if tests is None or unsupported.issuperset(to_fix):
+            name, missing = next(iter(objections.items()))
+            raise Rejection("unsupported", f"`{name}` does not follow from the prompt: {missing[:300]}")
+        return WrittenPrompt(prompt, without_tests(tests, unsupported), len(unsupported))
 
     def _objections(self, prompt: str, tests: list[Json]) -> dict[str, str]:
         reply = self._ask(_READ, {"prompt": prompt, "tests": tests})

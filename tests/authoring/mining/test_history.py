@@ -52,6 +52,11 @@ def test_reverted_and_unfit_commits_are_passed_over_and_counted(project):
     assert search.passed_over.total() == search.read - 1
 
 
+def test_product_files_with_test_like_names_are_source(project):
+    project.commit("Fix", {"app/check.py": "a", "test_helpers.go": "a", "tests/check.py": "a"})
+    assert candidate_for(opened(project), "HEAD").source_paths == ["app/check.py", "test_helpers.go"]
+
+
 def test_changes_to_several_files_come_first_then_the_newest(project):
     wide, older, newer = project.job("a", "a2"), project.job("b"), project.job("c")
     assert candidates(project) == [wide, newer, older]

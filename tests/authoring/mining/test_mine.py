@@ -6,12 +6,13 @@ import yaml
 from support.histories import Project, unit_tests
 from support.provider import in_order
 from support.suite_files import STORE, git
-from support.workspace import DOLLAR_A_TOKEN, until
+from support.workspace import DOLLAR_A_TOKEN, TOUCH, until
 
 from scorecard.authoring.mining import evidence
 from scorecard.authoring.mining.writer import read_objections
 from scorecard.files import tree
 from scorecard.suite import load_suite, seal
+from scorecard.suite.prompt_marks import prompt_marks
 
 UNITTEST = ("--verify", "python3 -m unittest discover -s tests -t .")
 
@@ -23,7 +24,8 @@ def project(space, tmp_path_factory, monkeypatch):
 
 
 def mined(space):
-    return {spec.settings["mined"]["commit"]: seal(spec, STORE) for spec in load_suite(space.folder).tasks}
+    tasks = [seal(spec, STORE) for spec in load_suite(space.folder).tasks]
+    return {task.mined["commit"]: task for task in tasks if task.mined}
 
 
 def names(ids):
@@ -126,9 +128,8 @@ def test_one_cause_for_all_stops_it_and_names_the_flag(space, project):
 
 
 def test_ctrl_c_keeps_what_is_proven(space, project):
-    project.grow("Add a", "a = 1", "a", "a: time.sleep(600)")
-    (project.folder / "tests/test_a.py").unlink()
     proven = project.grow("Add b", "b = 1", "b", "b: calc.b")
+    project.grow("Add a", "a = 1", "a", "a: time.sleep(600)")
     process = space.spawn("mine", project.folder, "--json", *UNITTEST)
     until(lambda: (space.folder / "tasks.mined.jsonl").exists(), 120)
     process.send_signal(signal.SIGINT)
@@ -155,6 +156,21 @@ def test_a_written_prompt_is_read_blind_mended_and_priced(space, project):
     assert answer["cost_usd"] == answer["tokens"]["output"] > 0
     space("run", "--agent", "reference", "--repeat", "1", status=0)
     assert "Marked model-written" in space("report").stdout
+
+
+@pytest.mark.parametrize("suite", ["", yaml.safe_dump([TOUCH]), json.dumps([TOUCH])], ids=["own file", "list", "flow"])
+def test_drafts_are_rewritten_in_place(space, project, suite):
+    space.write({"tasks.yml": suite})
+    commit = project.grow("Add a\n\nIt is a number.", "a = 1", "a", "a: calc.a", "odd: calc.a % 2")
+    space("mine", project.folder, *UNITTEST, status=0)
+    objection = '{"unsupported": ["test_odd"]}'
+    space.provider.script = in_order("One.", objection, "Let `calc.a` be true:\n\n    # café", objection)
+    flags = ["mine", "--rewrite", "*", *writer_flags(space)]
+    assert space.json(*flags, status=0)["rewritten"] == [f"calc-{commit[:7]}"]
+    task = mined(space)[commit]
+    assert (task.prompt, names(task.tests.fix)) == ("Let `calc.a` be true:\n\n    # café\n", ["a"])
+    assert prompt_marks(task) == ("model-written",)
+    assert "has a draft" in space(*flags, status=2).output
 
 
 def test_the_writer_stops_at_its_budget(space, project):
