@@ -124,7 +124,7 @@ def toolchain_for(task: Task, source: Tree, store: Store, *, needs_image: bool) 
             if language.groundwork:
                 recipe += language.groundwork(project)
         recipe += python.around_setup(project, task.setup)
-    image = task.image or LANGUAGES[names[0] if len(names) == 1 else "python"].image
+    image = task.image or languages[0].image
     return Toolchain(tuple(names), image, recipe, frozenset(task.env))
 
 
@@ -184,9 +184,10 @@ def script(task: Task, steps: Sequence[str]) -> str:
     """Write a script that runs some of a recipe's steps, with the functions that they may call."""
     if task.setup and any(step.endswith(task.setup) for step in steps):
         return "\n".join(steps)  # a task's own `setup` runs as it was written
-    # The checks of a task that someone put together may install again, offline, from a manager's downloads.
-    prelude = ["forget_downloads"] if task.commit else []
-    return "\n".join([_functions(), *prelude, *steps])
+    if task.commit:
+        # The checks of a task that someone put together may install again, offline, from a manager's downloads.
+        steps = ["forget_downloads", *steps]
+    return "\n".join([_functions(), *steps])
 
 
 @cache

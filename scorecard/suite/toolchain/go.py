@@ -30,8 +30,10 @@ def recipe(project: Project) -> Recipe:
     for folder in _modules(project):
         requires = re.search(r"^require\b", project.text(posixpath.join(folder, "go.mod")), re.MULTILINE)
         if requires and posixpath.join(folder, "vendor/modules.txt") not in project.source:
-            # A module beside the main one often holds only tools or examples.
-            steps.append(f"{in_folder(folder, 'go mod download')} || true" if folder else "go mod download")
+            download = in_folder(folder, "go mod download")
+            if folder:
+                download += " || true"  # a module beside the main one often holds only tools or examples
+            steps.append(download)
     return Recipe(install=tuple(steps)) + groundwork(project)
 
 

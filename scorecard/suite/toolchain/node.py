@@ -43,13 +43,16 @@ def manager_of(project: Project) -> Manager:
     pin = str(project.data("package.json").get("packageManager"))
     if pinned := re.match(r"(npm|pnpm|yarn|bun)@(\d[\w.-]*)", pin):
         return Manager(pinned[1], pinned[2], pinned[1] in locked)
-    name = locked[0] if locked else "npm"
-    if not locked and "pnpm-workspace.yaml" in project.source:
+    name = "npm"
+    if locked:
+        name = locked[0]
+    elif "pnpm-workspace.yaml" in project.source:
         name = "pnpm"
     version = ""
     if name == "pnpm":
-        written = re.match(r"lockfileVersion: '?(\d+)", project.text("pnpm-lock.yaml"))
-        version = {"5": "7", "6": "8"}.get(written[1] if written else "", "10")
+        version = "10"
+        if written := re.match(r"lockfileVersion: '?([56])\b", project.text("pnpm-lock.yaml")):
+            version = {"5": "7", "6": "8"}[written[1]]
     elif name == "yarn":
         written = re.search(r"^__metadata:\n +version: (\d{1,9})", project.text("yarn.lock"), re.MULTILINE)
         if written:
@@ -96,9 +99,10 @@ def recipe(project: Project) -> Recipe:
         stand_ins |= _stand_ins(folder, package)
         for script in _INSTALL_SCRIPTS:
             if script in table(package, "scripts"):
-                # `prepare` and `preinstall` mostly set up git's hooks or check the machine.
-                leniency = " || true" if script.startswith("pre") else ""
-                build.append(in_folder(folder, step(manager.name, "run", script)) + leniency)
+                command = in_folder(folder, step(manager.name, "run", script))
+                if script.startswith("pre"):
+                    command += " || true"  # these mostly set up git's hooks or check the machine
+                build.append(command)
     return _install(project, manager) + Recipe(
         manifests=project.entries(paths),
         stand_ins=stand_ins,
@@ -119,12 +123,14 @@ def _stand_ins(folder: str, package: Json) -> dict[str, str]:
 
 
 def _install(project: Project, manager: Manager) -> Recipe:
-    frozen = ["--frozen-lockfile"] if manager.is_locked else []
+    options = []
+    if manager.is_locked:
+        options.append("--frozen-lockfile")
     if manager.name == "pnpm":
         settings = project.text("package.json") + project.text("pnpm-workspace.yaml")
         if not re.search(r"BuiltDependencies|allowBuilds|dangerouslyAllowAllBuilds", settings):
-            frozen.append("--config.dangerouslyAllowAllBuilds=true")
-        steps = (step("get_manager", f"pnpm@{manager.version}"), step("install_with_pnpm", *frozen))
+            options.append("--config.dangerouslyAllowAllBuilds=true")
+        steps = (step("get_manager", f"pnpm@{manager.version}"), step("install_with_pnpm", *options))
         return Recipe(install=steps, variables={"pnpm_config_verify_deps_before_run": "false"})
     if manager.name == "yarn" and manager.version and not manager.version.startswith("1."):
         # Version 2 is not on npm, and 3 reads its files.
@@ -137,9 +143,9 @@ def _install(project: Project, manager: Manager) -> Recipe:
         steps = (step("get_manager", f"@yarnpkg/cli-dist@{version}"), "install_with_modern_yarn")
         return Recipe(install=steps, variables=variables)
     if manager.name == "yarn":
-        return Recipe(install=("get_classic_yarn", step("yarn", "install", *frozen)))
+        return Recipe(install=("get_classic_yarn", step("yarn", "install", *options)))
     if manager.name == "bun":
-        return Recipe(install=(step("get_manager", f"bun@{manager.version or '1'}"), step("bun", "install", *frozen)))
+        return Recipe(install=(step("get_manager", f"bun@{manager.version or '1'}"), step("bun", "install", *options)))
     if manager.is_locked and project.tests_only:
         # Many commits have a lock file that is a little behind.
         return Recipe(install=("npm ci || npm install --no-save",))

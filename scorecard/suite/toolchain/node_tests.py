@@ -117,8 +117,10 @@ def _runner_in(command: str) -> list[str]:
     for index, word in enumerate(words):
         variables = [each for each in words[:index] if re.match(r"[A-Z_]+=", each)]
         rest = [each for each in words[index + 1 :] if not _LEFT_OUT.fullmatch(each)]
-        if word in ("node", "tsx") and any(each == "--test" or "jest" in each for each in rest):
-            return [*variables, *(["npx"] if word == "tsx" else []), word, *rest]
+        if word == "node" and any(each == "--test" or "jest" in each for each in rest):
+            return [*variables, word, *rest]
+        if word == "tsx" and "--test" in rest:
+            return [*variables, "npx", word, *rest]
         if word == "bun" and rest[:1] == ["test"]:
             return [*variables, word, *rest]
         if word == "vitest":
@@ -147,8 +149,9 @@ def _builds(project: Project, packages: dict[str, Json], folders: Sequence[str],
         package = packages[folder]
         for part in _parts(package, "pretest") + _parts(package, "test"):
             if _BUILDS.search(part) and not _runner_in(part) and not re.search(r"\btest\b|lint", part):
-                program = "" if re.match(r"(npm|pnpm|yarn|bun|node|npx) |[A-Z_]+=", part) else "npx "
-                builds.append(in_folder(folder, program + part))
+                if not re.match(r"(npm|pnpm|yarn|bun|node|npx|rm|make|sh|bash) |[A-Z_]+=|\./", part):
+                    part = f"npx {part}"
+                builds.append(in_folder(folder, part))
     if builds:
         return builds
     needed = {name for package in packages.values() for kind in KINDS for name in table(package, kind)}

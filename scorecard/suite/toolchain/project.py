@@ -129,6 +129,13 @@ def table(data: Any, *keys: str) -> Json:
     return data if isinstance(data, dict) else {}
 
 
+def tables(data: Any) -> list[Json]:
+    """Pick the mappings of a list. Anything but a list gives none."""
+    if not isinstance(data, list):
+        return []
+    return [each for each in data if isinstance(each, dict)]
+
+
 def texts(data: Any) -> list[str]:
     """Pick the strings of a list. Anything but a list gives none."""
     if not isinstance(data, list):

@@ -143,8 +143,9 @@ def _from_index(project: Project, manifests: PythonManifests, arguments: list[st
     if project.tests_only:
         steps += _choose_python(project, manifests)
     if arguments and project.tests_only:
-        is_locked = bool(manifests.locked())
-        date = "" if is_locked else project.date or ""
+        date = ""
+        if project.date and not manifests.locked():
+            date = project.date
         steps.append(step("install_packages", manifests.name, date, *arguments))
     elif arguments:
         steps.append(f"{_PIP} {shlex.join(arguments)}")
@@ -266,8 +267,9 @@ def add(before: Project, after: Project, new: Sequence[Dependency], *, trusted: 
     wanted = [_pinned(each.wanted, manifests) for each in new if each.name != own_name]
     if not wanted:
         return Recipe()
-    options = [] if trusted else ["--only-binary", ":all:"]
-    return Recipe(install=(step("add_python_packages", own_name, *options, *wanted),))
+    if not trusted:
+        wanted = ["--only-binary", ":all:", *wanted]
+    return Recipe(install=(step("add_python_packages", own_name, *wanted),))
 
 
 def commands(project: Project, files: Sequence[str]) -> TestCommands | None:

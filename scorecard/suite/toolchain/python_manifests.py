@@ -10,10 +10,9 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from scorecard.records import Json
-from scorecard.suite.toolchain.project import Project, table, texts
+from scorecard.suite.toolchain.project import Project, table, tables, texts
 
 _REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?:$|[(<>=!~;@])")
 _OWN_FOLDER = re.compile(r"(?:(?:-e|--editable)[ =]*)?[\"']?(?:file:)?\./?(?:\[([^\]]*)\])?[\"']?")
@@ -117,7 +116,7 @@ class PythonManifests:
         """Map each package to the version that a lock file pins, where it pins just one."""
         versions: dict[str, set[str]] = {}
         for lock in ("uv.lock", "poetry.lock", "pdm.lock"):
-            for package in _tables(self._project.data(lock).get("package")):
+            for package in tables(self._project.data(lock).get("package")):
                 source = table(package, "source")
                 is_from_index = not source or "registry" in source or source.get("type") == "legacy"
                 if is_from_index and "version" in package:
@@ -130,7 +129,7 @@ class PythonManifests:
 
     def workspace(self) -> list[str]:
         """List the folders that uv.lock installs from the source, with '.' for the project itself."""
-        sources = [table(each, "source") for each in _tables(self._project.data("uv.lock").get("package"))]
+        sources = [table(each, "source") for each in tables(self._project.data("uv.lock").get("package"))]
         return [str(source[kind]) for source in sources for kind in ("editable", "directory") if kind in source]
 
     def _add(self, sets: dict[str, list[str]], name: str, requirements: list[str]) -> None:
@@ -147,7 +146,7 @@ class PythonManifests:
             included = [name]
             for each in included:
                 self._add(self.groups, name, texts(groups.get(each)))
-                others = {normal(str(entry.get("include-group"))) for entry in _tables(groups.get(each))}
+                others = {normal(str(entry.get("include-group"))) for entry in tables(groups.get(each))}
                 included += sorted(others - set(included))
         tool = table(self.pyproject, "tool")
         for manager in ("uv", "rye"):
@@ -195,12 +194,6 @@ class PythonManifests:
             self._add(self.extras, str(name), texts(requirements))
         if for_tests := texts(arguments.get("tests_require")):
             self._add(self.groups, "test", for_tests)
-
-
-def _tables(data: Any) -> list[Json]:
-    if not isinstance(data, list):
-        return []
-    return [each for each in data if isinstance(each, dict)]
 
 
 def _ini(text: str) -> configparser.RawConfigParser:

@@ -16,6 +16,7 @@ from scorecard.suite.toolchain.project import (
     one_after_another,
     step,
     table,
+    tables,
 )
 
 _TOOLCHAIN_FILES = ("rust-toolchain", "rust-toolchain.toml")
@@ -58,8 +59,7 @@ def _skeleton(project: Project) -> Recipe:
         usual = [posixpath.join(folder, name) for name in ("src/lib.rs", "src/main.rs", "build.rs")]
         named = [table(data, "lib").get("path"), table(data, "package").get("build")]
         for kind, home in _TARGET_KINDS.items():
-            targets = data[kind] if isinstance(data.get(kind), list) else []
-            named += [table(each).get("path", f"{home}/{table(each).get('name')}.rs") for each in targets]
+            named += [each.get("path", f"{home}/{each.get('name')}.rs") for each in tables(data.get(kind))]
         paths = [path for path in usual if path in project.source]
         paths += [posixpath.normpath(posixpath.join(folder, name)) for name in named if isinstance(name, str)]
         if "package" in data and not paths:

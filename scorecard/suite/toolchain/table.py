@@ -31,7 +31,7 @@ class Language:
     commands: Callable[[Project, Sequence[str]], TestCommands | None]
     groundwork: Callable[[Project], Recipe] | None = None  # what runs before a task's own `setup`
     installer: Installer | None = None
-    # It gives way to the others where the files point to both, and sets nothing up in an image that the user chose.
+    # It gives way to the others where the files point to both, and its set-up may fail where the user chose the tools.
     gives_way: bool = False
 
 
