@@ -18,7 +18,7 @@ from scorecard.suite import find_secrets, read_rubric
 from scorecard.suite.prompt_marks import prompt_marks
 from scorecard.util import codec
 from scorecard.util.atomic import replacing
-from scorecard.util.caches import cache_folder
+from scorecard.util.caches import cache_folder, writing_to_cache
 from scorecard.util.parallel import in_parallel
 from scorecard.util.text import last_lines
 from scorecard.verify import expectation, refusals
@@ -111,9 +111,10 @@ def prove(
         proof = _prove(start, step)
     except (SuiteError, SandboxCrashed) as error:
         raise SuiteError(f"{task.id}: {image_set_aside(task, start.environment)}{error}") from error
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        file.write(codec.dumps(proof).encode())
+    with writing_to_cache():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(codec.dumps(proof).encode())
     return Proven(start, proof)
 
 
