@@ -9,6 +9,7 @@ from scorecard.archive import Archive
 from scorecard.cli import common
 from scorecard.errors import UsageError
 from scorecard.grading.judge import Judge, Judgement, Question
+from scorecard.protocols import Model
 from scorecard.provider import check_model, full_name, is_local, open_model
 from scorecard.provider.usage import Prices, prices_block
 from scorecard.records import SCHEMA, Attempt, Json, ModelSettings, Spend
@@ -34,13 +35,10 @@ def ask_judge(
     if not queue:
         return []
     settings = ModelSettings(name=judge, provider=provider, api_base=api_base, params=params)
-    check_model(settings)
-    name, prices = full_name(settings), Prices(_given_prices(archive, queue, suite))
-    if total_budget and not prices.can_price(name):
-        raise UsageError(f"{name} has no price, so no budget can hold. Add to the suite:\n{prices_block(name)}")
+    model, name = open_priced_model(settings, _given_prices(archive, queue, suite), total_budget)
     if own := [attempt for attempt in queue if attempt.model.rpartition("/")[2] == name.rpartition("/")[2]]:
         common.say(f"Warning: the judge wrote {len(own)} of these answers itself, and may favour them.")
-    asker = Judge(archive, open_model(settings, prices), question(archive, name), total_budget)
+    asker = Judge(archive, model, question(archive, name), total_budget)
     done: list[Judgement] = []
     for judgement in asker.go_through(queue, jobs or (1 if is_local(settings) else 4)):
         done.append(judgement)
@@ -55,6 +53,15 @@ def ask_judge(
     if asker.stopped:
         common.say(f"Stopped: {asker.stopped}")
     return done
+
+
+def open_priced_model(settings: ModelSettings, given: dict[str, Json], budget: float | None) -> tuple[Model, str]:
+    """Open a model that is not under test, and return it with its full name. A budget needs it to have a price."""
+    check_model(settings)
+    name, prices = full_name(settings), Prices(given)
+    if budget and not prices.can_price(name):
+        raise UsageError(f"{name} has no price, so no budget can hold. Add to the suite:\n{prices_block(name)}")
+    return open_model(settings, prices), name
 
 
 def judging_json(attempts: Sequence[Attempt], done: Sequence[Judgement]) -> Json:

@@ -32,16 +32,11 @@ def take_writer(flags: dict[str, Any], suite: Path) -> Writer | None:
 
     from scorecard.authoring.mining.writer import Writer
     from scorecard.authoring.scaffold import prices_in
-    from scorecard.provider import check_model, full_name, open_model
-    from scorecard.provider.usage import Prices, prices_block
+    from scorecard.cli.judging import open_priced_model
     from scorecard.records import ModelSettings
 
-    settings = ModelSettings(name=name, **given)
-    check_model(settings)
-    name, prices = full_name(settings), Prices(prices_in(suite))
-    if budget and not prices.can_price(name):
-        raise UsageError(f"{name} has no price, so no budget can hold. Add to the suite:\n{prices_block(name)}")
-    return Writer(open_model(settings, prices), name, budget)
+    model, full_name = open_priced_model(ModelSettings(name=name, **given), prices_in(suite), budget)
+    return Writer(model, full_name, budget)
 
 
 def writer_bill(writer: Writer) -> str:
