@@ -65,6 +65,6 @@ def test_a_condition_or_a_sound_line_does_not(shell, line):
     assert status(shell, f"{line}\ntrue") == 0
 
 
-@pytest.mark.parametrize("command", ["a && b", "a && b\n", "! a; echo 'open\nb", "! a\n)\nb"])
+@pytest.mark.parametrize("command", ["a && b", "a && b\n", "! a; echo 'open\nb", "! a\n)\nb", '! a; "' + "$(b)" * 60])
 def test_a_last_line_and_a_command_that_cannot_be_read_stay_as_written(command):
     assert with_every_line_counted(command) == command
