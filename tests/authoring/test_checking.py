@@ -77,7 +77,7 @@ def test_check_passes_a_sound_task(space):
     space.write(SOLVED | STRICTER | {"rubrics/calc/wrong/five/calc.py": HARD_CODED})
     space.suite(calc_task())
     row = next(line for line in space("check", "--repeat", "2", status=0).stdout.splitlines() if "calc" in line)
-    assert " ".join(row.split()) == "calc fails passes 1/1 fail 2 alike 4/4 fail none ok"
+    assert " ".join(row.split()) == "calc fails passes 1/1 fail 2 alike 4/4 fail none clean ok"
 
 
 def test_check_requires_each_right_answer_to_pass_and_says_what_it_is_doing(space):
