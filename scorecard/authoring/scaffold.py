@@ -110,6 +110,8 @@ def as_included(task: NewTask, suite: Path, scratch: Path, store: Store) -> Task
     """Write a task in an empty folder, and read it back with a suite's defaults. The suite is not changed."""
     entry = tree.file_entry(entry_text(task, "./").encode(), store)
     tree.write_folder({**task.files, "task.yml": entry}, store, scratch)
+    if not _data_of(suite):
+        suite = scratch / "absent.yml"  # an empty file is no suite yet
     (spec,) = load_as_included(scratch / "task.yml", suite)
     return spec
 

@@ -121,7 +121,8 @@ def test_an_incomplete_clone_is_named(space, project, flag, reason):
 
 def test_one_cause_for_all_stops_it_and_names_the_flag(space, project):
     assert "no candidates" in space("mine", project.folder, status=2).output
-    for name in "abcdefghij":
+    (project.folder / "tests/test_old.py").unlink()
+    for name in "abcdefg":
         project.commit(f"Add {name}", {f"{name}.zig": name, f"tests/{name}.zig": ""})
     result = space("mine", project.folder, status=2)
     assert "--verify" in result.stdout and "5  no_runner" in result.stdout
