@@ -53,7 +53,7 @@ def entry_text(task: NewTask, up: str) -> str:
 
 def with_values(text: str, task_id: str, values: Json) -> str:
     """Give new values to keys that a task already has, in the text of its file."""
-    root = yaml.compose(text, yaml.SafeLoader)
+    root = _root(text)
     if isinstance(root, yaml.MappingNode):
         root = next(value for key, value in root.value if key.value == "tasks")
     entry = next(each for each in root.value if any((k.value, v.value) == ("id", task_id) for k, v in each.value))
@@ -82,7 +82,7 @@ def _hanging(text: str, indent: int) -> str:
 
 def with_tasks(text: str, tasks: Sequence[NewTask]) -> str:
     """Add tasks to a suite that is a list of one or more."""
-    root = yaml.compose(text, yaml.SafeLoader)
+    root = _root(text)
     if not root.flow_style:
         indent = " " * root.start_mark.column
         return _appended(text, root, "".join("\n" + textwrap.indent(entry_text(task, "./"), indent) for task in tasks))
@@ -97,7 +97,7 @@ def with_tasks(text: str, tasks: Sequence[NewTask]) -> str:
 
 def with_include(text: str) -> str:
     """Make a suite that is a mapping, or is empty, include `tasks/*.yml`."""
-    root = yaml.compose(text, yaml.SafeLoader)
+    root = _root(text)
     if root is None:
         return _ended(text) + INCLUDE
     start, end = root.start_mark.index, root.end_mark.index
@@ -106,6 +106,11 @@ def with_include(text: str) -> str:
     if root.flow_style:
         return f'{text[: start + 1]}"include": ["tasks/*.yml"], {text[start + 1 :]}'
     return _appended(text, root, "\n" + textwrap.indent(INCLUDE, " " * root.start_mark.column))
+
+
+def _root(text: str) -> Any:
+    """Return the top node, which knows where each of its parts stands in the text. An empty text has none."""
+    return yaml.compose(text, yaml.SafeLoader)
 
 
 def _keys(task: NewTask, up: str) -> Json:
