@@ -66,6 +66,8 @@ class Meter:
         if kind == "reply" and self._rewrite_reply:
             fields = self._rewrite_reply(fields)
         self.purse.pay(fields.get("cost_usd") or 0.0)
+        if kind == "reply":
+            self.purse.pacing.pay(self.name, fields.get("cost_usd") or 0.0)
         self._recorder.append(kind, fields)
 
     def rewriting_replies(self, rewrite: Callable[[Json], Json]) -> Self:
@@ -76,6 +78,8 @@ class Meter:
 
     def admit(self, model: str, thread: str | None = None) -> None:
         """Record a request to a provider, or raise if a limit forbids it. One `reply` or `failure` must follow."""
+        while self.purse.pacing.must_give_way(self.name, self.purse.left):
+            self.wait(0.05)
         with self._recorder.lock:
             self.check_time()
             if self.max_steps is not None and self.totals.replies + self.totals.unanswered >= self.max_steps:

@@ -7,15 +7,19 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from scorecard.util import awake
+
 
 class Clock:
     """Counts the seconds since it was made, less those that were not the agent's. Any thread may use it.
 
     Pauses and refunds may overlap, as when four calls fail side by side. Each second is left out only once.
+    So is the time for which this process was suspended.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
+        self._suspensions_seen = len(awake.suspensions())
         self._began = time.monotonic()
         self._pauses = 0
         self._paused_at = 0.0
@@ -31,7 +35,7 @@ class Clock:
     def elapsed(self) -> float:
         """The agent's own seconds."""
         with self._lock:
-            now = time.monotonic()
+            now = self._now()
             if self._pauses:
                 self._leave_out(self._paused_at, now)
             return max(now - self._began - self._left_out, 0.0)
@@ -41,7 +45,7 @@ class Clock:
         """Stop the clock for the length of the block."""
         with self._lock:
             if not self._pauses:
-                self._paused_at = time.monotonic()
+                self._paused_at = self._now()
             self._pauses += 1
         try:
             yield
@@ -49,13 +53,24 @@ class Clock:
             with self._lock:
                 self._pauses -= 1
                 if not self._pauses:
-                    self._leave_out(self._paused_at, time.monotonic())
+                    self._leave_out(self._paused_at, self._now())
 
     def refund(self, seconds: float) -> None:
         """Leave out the seconds that have just passed."""
         with self._lock:
-            now = time.monotonic()
+            now = self._now()
             self._leave_out(max(now - seconds, self._began), now)
+
+    def _now(self) -> float:
+        """Read the time, once every suspension before it is left out."""
+        while True:
+            now = time.monotonic()
+            unseen = awake.suspensions()[self._suspensions_seen :]
+            if not unseen:
+                return now
+            self._suspensions_seen += len(unseen)
+            for start, end in unseen:
+                self._leave_out(max(start, self._began), end)
 
     def _leave_out(self, start: float, now: float) -> None:
         # Every gap ends at the present, so it can only overlap the newest ones.

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from dataclasses import dataclass, field
 
+from scorecard.meter.pacing import Pacing
 from scorecard.util.holds import Holds
 
 
@@ -26,6 +28,8 @@ class Purse:
         self.spent = spent
         self.stopping = threading.Event()
         self.holds = Holds()
+        self.pacing = Pacing()
+        self.fell_short = False  # attempts were not started, since what is left was unlikely to finish them
         self.calls: set[CallUnderWay] = set()
         self._lock = threading.Lock()
 
@@ -33,6 +37,13 @@ class Purse:
         """Add the cost of a call to what is spent."""
         with self._lock:
             self.spent += cost
+
+    @property
+    def left(self) -> float:
+        """The dollars that may still be spent."""
+        if self.budget is None:
+            return math.inf
+        return self.budget - self.spent
 
     @property
     def empty(self) -> bool:

@@ -8,12 +8,14 @@ import os
 import tempfile
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from scorecard.errors import SandboxCrashed, SandboxError
 from scorecard.protocols import Layer, Progress, SandboxSpec
 from scorecard.sandbox.control.sandbox import ShellSandbox
+from scorecard.sandbox.cores import Cores
+from scorecard.sandbox.machine import Machine
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import Owner, remove_folder
 from scorecard.util.caches import cache_folder, writing_to_cache
@@ -26,14 +28,17 @@ class BaseBackend(ABC):
     uses_images: bool
     fixed_paths: bool
 
-    def __init__(self, options: BackendOptions) -> None:
+    def __init__(self, options: BackendOptions, engine: str = "", ping: Callable[[], None] | None = None) -> None:
+        """`engine` and `ping` are as for a Machine, in a backend that has an engine."""
         self.options = options
+        self.machine = Machine(engine, ping)
         self._closed = False
         self._changed = threading.Condition()
         self._live: set[ShellSandbox] = set()
         self._busy = 0  # starts and removals under way
         self._removal_slots = threading.Semaphore(16)  # so that removals cannot fall behind without end
         self._folder: Path | None = None
+        self._cores: Cores | None = None
 
     @abstractmethod
     def _sandbox(self, spec: SandboxSpec) -> ShellSandbox: ...
@@ -51,6 +56,21 @@ class BaseBackend(ABC):
 
     def total_memory(self) -> int | None:
         """The bytes that all sandboxes share, where that is known and matters."""
+        return None
+
+    @property
+    def cores(self) -> Cores:
+        """The cores that all sandboxes share."""
+        cores = self._cores or self._count_cores()
+        with self._changed:
+            self._cores = self._cores or cores  # another thread may have counted them meanwhile
+            return self._cores
+
+    def _count_cores(self) -> Cores:
+        return Cores.unlimited()
+
+    def local_disk(self) -> Path | None:
+        """A folder on the disk that sandboxes write to, if that is on this machine."""
         return None
 
     def fetch_service_image(self, image: str, progress: Progress) -> None:
@@ -89,6 +109,7 @@ class BaseBackend(ABC):
             self._busy += 1
         try:
             _ = self.folder
+            self.machine.watch(self.local_disk())
             sandbox.boot()
             with self._changed:
                 self.check_open()
@@ -129,6 +150,9 @@ class BaseBackend(ABC):
         with self._changed:
             self._closed = True
             live = list(self._live)
+        self.machine.close()
+        if self._cores:
+            self._cores.close()
         for sandbox in live:
             sandbox.disconnect()
         for sandbox in live:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +13,7 @@ from scorecard.prepare import Start
 from scorecard.protocols import Sandbox
 from scorecard.records import Changes, Task
 from scorecard.verify.commands import CheckRun
+from scorecard.verify.fair_tries import FairTries
 from scorecard.verify.results import ResultSource, run_check
 from scorecard.verify.shell_lines import with_every_line_counted
 
@@ -64,15 +65,18 @@ class Stage:
             wanted = tree.apply(wanted, self.hidden)
         # What the agent built is among its changes, and must look older than whatever it was not built from.
         newer = {*self.hidden, *(path for path, entry in self._work.items() if wanted.get(path) != entry)}
-        if self._live:
+        run_in = partial(self._run, where)
+        if live := self._live:
             differing = {path for path in (*newer, *self._work) if wanted.get(path) != self._live_tree.get(path)}
-            self._start.upload(self._live, wanted, self._live_tree, differing)
+            self._start.upload(live, wanted, self._live_tree, differing)
             self._live_tree = wanted
-            yield partial(self._run, self._live, where)
+            with FairTries(lambda: nullcontext(live), run_in, self._add_to_log) as tries:
+                yield tries.run
             return
         fill = partial(self._start.upload, after=wanted, newer=newer, order=self._order())
-        with self._start.sandbox(fill=fill, log=self._add_to_log, is_work=bool(changes)) as sandbox:
-            yield partial(self._run, sandbox, where)
+        opener = partial(self._start.sandbox, fill=fill, log=self._add_to_log, is_work=bool(changes))
+        with FairTries(opener, run_in, self._add_to_log) as tries:
+            yield tries.run
 
     def _order(self) -> list[str]:
         """The files of the work, oldest first. Where that was not recorded, edited sources are taken for the newest."""
@@ -84,7 +88,7 @@ class Stage:
     def _add_to_log(self, text: str) -> None:
         self.log += text
 
-    def _run(self, sandbox: Sandbox, where: str, name: str, source: ResultSource | None) -> CheckRun:
+    def _run(self, where: str, sandbox: Sandbox, name: str, source: ResultSource | None) -> CheckRun:
         task = self._start.task
         command = getattr(task, name)
         results = run_check(

@@ -19,8 +19,11 @@ from typing import IO, Protocol
 from scorecard.errors import SandboxCrashed, SandboxError, TooLarge
 from scorecard.files.tar import tar_of
 from scorecard.protocols import KEPT_OUTPUT, Layer, Output, SandboxSpec, Stream
+from scorecard.sandbox.blame import Fault, Part
 from scorecard.sandbox.control.services import CommandService
 from scorecard.sandbox.control.shell import Lost, Shell, Sink
+from scorecard.sandbox.cores import Cores
+from scorecard.sandbox.machine import FULL, NEARLY_FULL, Machine
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.packages import package_settings
 from scorecard.sandbox.services import RunningService, logs_of, wait_until_ready
@@ -37,6 +40,7 @@ _STALL = 600  # seconds for which one of our own commands may print nothing
 _DIE_FIRST = "echo 1000 >/proc/self/oom_score_adj"  # when memory runs out, the control shell must be the last to go
 # All was unpacked, but the folder itself, writable yet another user's, keeps its own mode and time.
 _FOLDER_NOT_OURS = re.compile(r"(tar: \.: Cannot (utime|change mode).*\n)+tar: Exiting with failure status.*")
+_NO_SPACE = (b"o space left on device", b"ENOSPC", b"disk is full")
 _ENDED_ALL = b"[The sandbox had run out of processes, so all of its background processes were ended.]\n"
 
 
@@ -44,6 +48,10 @@ class SandboxKeeper(Protocol):
     """What a sandbox needs of the backend that started it."""
 
     options: BackendOptions
+    machine: Machine
+
+    @property
+    def cores(self) -> Cores: ...
 
     def release(self, sandbox: ShellSandbox) -> None: ...
 
@@ -64,6 +72,15 @@ class ShellSandbox(ABC):
         self._oom_kills = 0
         self._closed = False
         self._failure: SandboxError | None = None
+        self._machine = backend.machine
+        self._born = time.monotonic()
+        self._seen_inside: list[Fault] = []
+        self.had_time_out = False  # of any command so far
+
+    @property
+    def cores(self) -> Cores:
+        """The cores that it shares with its backend's other sandboxes."""
+        return self._backend.cores
 
     @abstractmethod
     def boot(self) -> None:
@@ -111,16 +128,43 @@ class ShellSandbox(ABC):
         if strict:
             prelude += "command set -o pipefail 2>/dev/null; set -e\n"
         output = HeadAndTail(KEPT_OUTPUT)
-        deadline = time.monotonic() + timeout
+        now = self._machine.now
+        deadline = now() + timeout
         status, killed, out_of_memory = self._run(
-            prelude, command, stdin, output.write, lambda: time.monotonic() - deadline, note=output.write
+            prelude, command, stdin, output.write, lambda: now() - deadline, note=output.write
         )
-        return Output(status, *output.parts(), timed_out=killed and status == 137, out_of_memory=out_of_memory)
+        result = Output(status, *output.parts(), timed_out=killed and status == 137, out_of_memory=out_of_memory)
+        self.had_time_out |= result.timed_out
+        if any(words in result.head or words in result.tail for words in _NO_SPACE):
+            self._look_at_disk(NEARLY_FULL)
+        else:
+            self._machine.full_disk()
+        return result
+
+    def faults(self) -> list[Fault]:
+        """List what has been wrong with the machine in this sandbox's life, for `blame.excuse_for`."""
+        self._look_around()
+        if not self._failure and not self._closed:
+            self._look_at_disk(FULL)
+            if sentence := self.lost_service():
+                self._seen_inside.append(Fault(Part.SERVICE, sentence))
+        return [*self._machine.faults_since(self._born), *self._seen_inside]
+
+    def _look_around(self) -> None:  # noqa: B027
+        """Note any fault of what only this kind of sandbox relies on."""
+
+    def _look_at_disk(self, least: int) -> None:
+        """Note a disk with under `least` bytes free. It may be on another machine, so this asks inside."""
+        _, listing = self._call(f"command eval {quote(f'df -Pk {quote(self.workdir)} </dev/null >&3')}; sc_say 0")
+        found = re.search(r"\s[1-9]\d*\s+\d+\s+(\d+)\s+\d+%", listing)
+        if found and int(found[1]) * 1024 < least:
+            self._seen_inside.append(Fault(Part.DISK, "There was no space left on the disk that holds the sandbox."))
 
     def get(self, command: str, sink: IO[bytes], *, limit: int, stdin: bytes = b"") -> int:
         if "\0" in command:
             return 126
-        size, heard = 0, time.monotonic()
+        now = self._machine.now
+        size, heard = 0, now()
         failure: Exception | None = None
 
         def write(data: bytes) -> None:
@@ -133,12 +177,12 @@ class ShellSandbox(ABC):
                     sink.write(data)
                 except Exception as error:  # raised once the command is stopped, so the sandbox stays usable
                     failure = error
-            heard = time.monotonic()
+            heard = now()
 
         # No profile and no task variable: a `tar` that the agent put in a venv must not be the one that runs.
         prelude = f"{self._enter()}exec 2>/dev/null\n"
         status, killed, _ = self._run(
-            prelude, command, stdin, write, lambda: 0 if failure else time.monotonic() - heard - _STALL
+            prelude, command, stdin, write, lambda: 0 if failure else now() - heard - _STALL
         )
         if failure:
             raise failure
@@ -221,7 +265,7 @@ class ShellSandbox(ABC):
             self._shell.close()
 
     def _connect(self, stream: Stream) -> None:
-        self._shell = Shell(stream, self._run_folder)
+        self._shell = Shell(stream, self._run_folder, self._machine.now)
 
     def _survey(self, *, own_processes: bool = True) -> list[str]:
         """Learn the shell and $HOME, make the folders, and return those that the sandbox's user cannot write."""

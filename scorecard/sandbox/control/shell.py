@@ -46,7 +46,10 @@ def _script() -> str:
 
 
 class Shell:
-    def __init__(self, stream: Stream, run_folder: str) -> None:
+    """One control shell. `now` is the clock by which it runs out of patience."""
+
+    def __init__(self, stream: Stream, run_folder: str, now: Callable[[], float] = time.monotonic) -> None:
+        self._now = now
         self._stream = stream
         self._arrivals: queue.Queue[bytes] = queue.Queue(maxsize=4)  # a full queue holds the sender back
         self._unread = b""
@@ -62,18 +65,18 @@ class Shell:
         if payload:
             for chunk in chunks(payload):
                 self._send(chunk)
-        deadline = time.monotonic() + (10 * PATIENCE if payload else PATIENCE)
-        return self._answer(sink, lambda: _expect_by(deadline))
+        deadline = self._now() + (10 * PATIENCE if payload else PATIENCE)
+        return self._answer(sink, lambda: self._expect_by(deadline))
 
     def run(self, arguments: str, sink: Sink, overdue: Callable[[], float]) -> tuple[str, bool]:
         """Run a command, killing it once `overdue` gives zero or more. Returns its status and whether that happened."""
         self._begin(f"sc_exec {arguments}")
         killed_at: float | None = None
-        next_order = time.monotonic() + _POLL
+        next_order = self._now() + _POLL
 
         def supervise() -> float:
             nonlocal killed_at, next_order
-            now, left = time.monotonic(), -overdue()
+            now, left = self._now(), -overdue()
             if killed_at is None and left <= 0:
                 killed_at = next_order = now
             if now >= next_order:
@@ -81,7 +84,7 @@ class Shell:
                 next_order = now + (_POLL if killed_at is None else _POLL / 5)
             if killed_at is None:
                 return min(left, next_order - now)
-            return min(_expect_by(killed_at + KILL_PATIENCE), next_order - now)
+            return min(self._expect_by(killed_at + KILL_PATIENCE), next_order - now)
 
         status = self._answer(sink, supervise)
         self._send(b"sc_release\n")
@@ -99,8 +102,13 @@ class Shell:
         request, self._unsent = f"{self._unsent}sc_begin {mark}; {line}\n", ""
         with contextlib.suppress(Lost):  # reading finds that too, along with any last words
             self._send(encode(request))
-        deadline = time.monotonic() + PATIENCE
-        self._answer(self.noise.write, lambda: _expect_by(deadline))
+        deadline = self._now() + PATIENCE
+        self._answer(self.noise.write, lambda: self._expect_by(deadline))
+
+    def _expect_by(self, deadline: float) -> float:
+        if (left := deadline - self._now()) <= 0:
+            raise Lost(silent=True)
+        return left
 
     def _answer(self, sink: Sink, wait: Callable[[], float]) -> str:
         """Pass on all that precedes the mark, and return the rest of its line. `wait` gives the seconds to block."""
@@ -136,9 +144,3 @@ class Shell:
                 with contextlib.suppress(queue.Full):
                     self._arrivals.put(data, timeout=_POLL)
                     break
-
-
-def _expect_by(deadline: float) -> float:
-    if (left := deadline - time.monotonic()) <= 0:
-        raise Lost(silent=True)
-    return left

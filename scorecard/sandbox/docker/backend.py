@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
+import socket
 import time
 from dataclasses import replace
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from shlex import quote
 from typing import Any
 
@@ -19,6 +20,7 @@ from scorecard.protocols import Layer, Progress, SandboxSpec, Stream
 from scorecard.sandbox.backend import BaseBackend, alone, key_of, probe_image
 from scorecard.sandbox.control.interactive import converse
 from scorecard.sandbox.control.sandbox import MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox, hosts_file
+from scorecard.sandbox.cores import Cores
 from scorecard.sandbox.docker.builds import Builder
 from scorecard.sandbox.docker.engine import ATTACHED, EngineStream, asking, attach, connect, greeting
 from scorecard.sandbox.docker.images import REPOSITORY, Images
@@ -39,7 +41,7 @@ class DockerBackend(BaseBackend):
     fixed_paths = True
 
     def __init__(self, options: BackendOptions) -> None:
-        super().__init__(options)
+        super().__init__(options, "the Docker engine", self._ping)
         self.api = connect()
         self.images = Images(self.api)
 
@@ -50,6 +52,25 @@ class DockerBackend(BaseBackend):
     def info(self) -> dict[str, Any]:
         with asking("describe itself"):
             return dict(self.api.info())
+
+    def _ping(self) -> None:
+        with asking("be reached"):
+            self.api.get(f"{self.api.base_url}/_ping", timeout=20).raise_for_status()
+
+    @property
+    def _is_on_this_machine(self) -> bool:
+        return self.info.get("Name") == socket.gethostname() and self.api.base_url.startswith("http+docker://local")
+
+    def local_disk(self) -> Path | None:
+        if self._is_on_this_machine and (folder := self.info.get("DockerRootDir")):
+            return Path(folder)
+        return None
+
+    def _count_cores(self) -> Cores:
+        here = Cores.of_this_machine()
+        if self._is_on_this_machine and here.count == self.info["NCPU"]:
+            return here
+        return Cores(self.info["NCPU"])
 
     def pull(self, image: str, progress: Progress, platform: str | None = None) -> str:
         return self.images.pull(image, progress, chosen_platform(platform))

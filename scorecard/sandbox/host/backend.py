@@ -11,14 +11,17 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
+from pathlib import Path
 from shlex import join
 
 from scorecard.errors import SandboxError, UsageError
 from scorecard.protocols import Layer, Progress, SandboxSpec, Stream
 from scorecard.sandbox.backend import BaseBackend
+from scorecard.sandbox.blame import Fault, Part
 from scorecard.sandbox.control.interactive import converse
 from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.sandbox.control.streams import PipeStream, SocketStream
+from scorecard.sandbox.cores import Cores
 from scorecard.sandbox.host.ports import PortTurn, require_unanswered
 from scorecard.sandbox.host.programs import Toolchains, find_toolchains
 from scorecard.sandbox.host.unpacking import Unpacker
@@ -50,6 +53,12 @@ class HostBackend(BaseBackend):
     def fingerprint(self) -> str:
         return self.toolchains.fingerprint()
 
+    def local_disk(self) -> Path:
+        return self.folder.parent
+
+    def _count_cores(self) -> Cores:
+        return Cores.of_this_machine()
+
     def remove_orphans(self) -> int:
         return remove_orphaned_folders()
 
@@ -64,6 +73,7 @@ class HostBackend(BaseBackend):
 
 class HostSandbox(ShellSandbox):
     _backend: HostBackend
+    _out_of_reach: tuple[str, ...] = ("pipes",)  # the folders that its own commands do not remove
 
     def __init__(self, backend: HostBackend, spec: SandboxSpec) -> None:
         super().__init__(backend, spec)
@@ -100,10 +110,18 @@ class HostSandbox(ShellSandbox):
             require_unanswered(self, self.spec.services)
         super().start_services()
 
+    def _look_around(self) -> None:
+        if not all((self._root / name).exists() for name in self._out_of_reach):
+            self._seen_inside.append(Fault(Part.FOLDER, f"Something else removed the sandbox's folder, {self._root}."))
+
+    def _look_at_disk(self, least: int) -> None:
+        self._machine.full_disk(least)
+
     def _environment(self) -> dict[str, str]:
         return self._backend.toolchains.environment()
 
     def _make_folders(self, *names: str) -> None:
+        self._root.parent.mkdir(mode=0o700, exist_ok=True)  # a cleaner of temporary files may have been by
         for name in ("work", "home", "tools", "tmp", "pipes", *names):
             (self._root / name).mkdir(parents=True)
 

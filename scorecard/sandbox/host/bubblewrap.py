@@ -17,6 +17,7 @@ from shlex import join
 import scorecard
 from scorecard.errors import SandboxCrashed, SandboxError, UsageError
 from scorecard.protocols import Layer, SandboxSpec
+from scorecard.sandbox.blame import Part
 from scorecard.sandbox.control.sandbox import OWN_FOLDER, RUN_FOLDER, SPARE_HOME, TOOLS, hosts_file
 from scorecard.sandbox.host import reaper
 from scorecard.sandbox.host.backend import HostBackend, HostSandbox, converse_on
@@ -127,26 +128,29 @@ class BubblewrapBackend(HostBackend):
             steps[path] = ["--ro-bind", str(real)]
             for secret in hidden:
                 if secret.is_relative_to(real) and secret.exists():
-                    mask = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", str(self._empty_file)]
+                    mask = ["--tmpfs"] if secret.is_dir() else ["--ro-bind", str(self.empty_file)]
                     steps[path / secret.relative_to(real)] = mask
         for link, target in self.toolchains.links.items():
             if not is_under(link, (*taken, *self._shown)):
                 steps[link] = ["--symlink", str(target)]
         return [word for path in sorted(steps) for word in (*steps[path], str(path))]
 
-    @cached_property
-    def _empty_file(self) -> Path:
-        (file := self.folder / ".empty").touch()
-        return file
+    @property
+    def empty_file(self) -> Path:
+        """What is mounted over a file to hide it."""
+        return self.folder / ".empty"
 
 
 class BubblewrapSandbox(HostSandbox):
     _backend: BubblewrapBackend
+    _out_of_reach = ("work", "home", "tmp", "pipes")  # they are mounted
     _oom_file: Path | None = None
 
     def boot(self) -> None:
         self.home, self._pipes_inside = SPARE_HOME, f"{OWN_FOLDER}/pipes"
         self._make_folders("etc")
+        self._backend.empty_file.touch()
+        self._from_cache: list[Path] = []
         self._overlaid: dict[str, Layer | None] = {}  # by mount point, what is still to be sent there
         self._mounts = [
             *("--proc", "/proc", "--dev", "/dev", "--bind", str(self._root / "tmp"), "/tmp", "--dir", "/var/tmp"),
@@ -158,7 +162,7 @@ class BubblewrapSandbox(HostSandbox):
             *self._writable("home", [self.spec.home], self.home),
         ]
         if self.spec.tools:
-            self._mounts += ["--ro-bind", str(self._backend.unpacker.folder_of(self.spec.tools)), TOOLS]
+            self._mounts += ["--ro-bind", self._unpacked(self.spec.tools), TOOLS]
         else:
             self._mounts += self._writable("tools", [], TOOLS)
         if self.spec.services:
@@ -218,8 +222,18 @@ class BubblewrapSandbox(HostSandbox):
             return ["--bind", str(folder), place]
         self._overlaid[place] = stacked(layers[len(mounted) :])
         (scratch := self._root / f"{name}.overlay").mkdir()
-        lower = [word for each in mounted for word in ("--overlay-src", str(self._backend.unpacker.folder_of(each)))]
+        lower = [word for each in mounted for word in ("--overlay-src", self._unpacked(each))]
         return [*lower, "--overlay", str(folder), str(scratch), place]
+
+    def _unpacked(self, layer: Layer) -> str:
+        self._from_cache.append(self._backend.unpacker.folder_of(layer))
+        return str(self._from_cache[-1])
+
+    def _look_around(self) -> None:
+        super()._look_around()
+        for folder in self._from_cache:
+            if self._backend.unpacker.was_damaged(folder):
+                self._machine.note(Part.CACHE, f"The cached files in {folder} were changed or removed while in use.")
 
     def _identity(self) -> list[str]:
         """An /etc that names only this sandbox and its user."""

@@ -11,6 +11,7 @@ import os
 import shutil
 import stat
 import tarfile
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -24,18 +25,22 @@ from scorecard.sandbox.owner import remove_folder
 from scorecard.util.atomic import replacing
 from scorecard.util.caches import cache_folder, mark_used, trim_cache, writing_to_cache
 
+_REST = 20  # times as long as a look at a folder took, before the next one
+
 
 class Unpacker:
     """Checks each folder against its record once, and unpacks it again if they differ."""
 
     def __init__(self) -> None:
         self._checked: set[Path] = set()
+        self._next_look: dict[Path, float] = {}
 
     def folder_of(self, layer: Layer) -> Path:
         """Give a folder that holds the layer's own files."""
         folder = cache_folder("unpacked") / key_of(layer.key)
-        if folder in self._checked:
+        if folder in self._checked and folder.exists():
             return folder
+        self._checked.discard(folder)
         record = folder.with_suffix(".json")
         mark_used(record)
         with writing_to_cache(), alone(folder.name):
@@ -50,6 +55,21 @@ class Unpacker:
                 trim_cache()
             self._checked.add(folder)
         return folder
+
+    def was_damaged(self, folder: Path) -> bool:
+        """Whether a folder has changed since it was given out, in which case it is unpacked again for its next user.
+
+        A large one is listed only now and then, so that this never takes more than a twentieth of the time.
+        """
+        record = folder.with_suffix(".json")
+        began = time.monotonic()
+        if began < self._next_look.get(folder, 0) and folder.exists() and record.exists():
+            return False
+        if _matches(folder, record):
+            self._next_look[folder] = began + _REST * (time.monotonic() - began)
+            return False
+        self._checked.discard(folder)
+        return True
 
 
 def extract(source: IO[bytes], folder: Path) -> None:

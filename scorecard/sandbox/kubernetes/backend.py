@@ -46,7 +46,7 @@ class KubernetesBackend(BaseBackend):
     fixed_paths = True
 
     def __init__(self, options: BackendOptions) -> None:
-        super().__init__(options)
+        super().__init__(options, "the cluster", self._ping)
         self.cluster = Cluster()
         self._probing = threading.Lock()
         self._leak: str | None = None
@@ -58,6 +58,13 @@ class KubernetesBackend(BaseBackend):
 
     def __str__(self) -> str:
         return f"namespace {self.cluster.namespace}"
+
+    def _ping(self) -> None:
+        try:
+            self.cluster.request("GET", "pods/scorecard-ping", retries=0)
+        except Refusal as refusal:  # there is no such pod, and to say so is an answer
+            if refusal.status >= 500:
+                raise
 
     def pull(self, image: str, progress: Progress, platform: str | None = None) -> str:
         """Start an image once, which shows that the cluster can, and which bytes the name stands for."""
