@@ -241,6 +241,18 @@ class Archive:
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise ArchiveError(f"{path} is damaged. Restore it from a copy, or delete it and resume.") from error
 
+    def reusable_work(self, attempt_id: str) -> Work | None:
+        """Read work that only waits for its verdict. None is given if it is damaged, or was in doubt and has failed."""
+        try:
+            work = self.work(attempt_id)
+        except ArchiveError:
+            return None
+        if work is None or (work.doubt and (self.folder / attempt_id / "result.json").exists()):
+            return None
+        if not all(map(self.store.has, tree.objects_of(work.changes.values()))):
+            return None
+        return work
+
     def final_tree(self, attempt: Attempt) -> dict[str, Entry]:
         """The source with the agent's changes."""
         if (work := self.work(attempt.id)) is None:

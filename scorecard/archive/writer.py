@@ -13,7 +13,7 @@ from datetime import datetime
 
 from scorecard.archive import files
 from scorecard.archive.reader import Archive, Work
-from scorecard.errors import ArchiveError, UsageError
+from scorecard.errors import UsageError
 from scorecard.files import tree
 from scorecard.records import SCHEMA, Attempt, FailedJudgement, Grade, Json, Review, Run, Tree, Verification
 from scorecard.sandbox.owner import remove_folder
@@ -92,20 +92,10 @@ class AttemptWriter:
             if any(path.is_symlink() for path in (self._folder.parent, self._folder, self._folder / "tries")):
                 raise UsageError(f"{self._folder} is behind a link, which an archive never holds. Remove the link.")
             self._folder.mkdir(parents=True, exist_ok=True)
-            self.work = self._usable_work() if reuse_work else None
+            self.work = archive.reusable_work(attempt_id) if reuse_work else None
+            if reuse_work and self.work is None and archive.has_work(attempt_id):
+                archive.warn(f"The stored work of {attempt_id} is damaged or in doubt, so it is made again.")
             self._set_aside()
-
-    def _usable_work(self) -> Work | None:
-        try:
-            work = self._archive.work(self.id)
-            if work is None or (work.doubt and (self._folder / "result.json").exists()):
-                return None  # work that was in doubt has had its chance to pass
-            if all(map(self._archive.store.has, tree.objects_of(work.changes.values()))):
-                return work
-        except ArchiveError:
-            pass
-        self._archive.warn(f"The stored changes of {self.id} are damaged, so that attempt is made again.")
-        return None
 
     def _set_aside(self) -> None:
         names = [name for name in os.listdir(self._folder) if name != "tries"]

@@ -111,8 +111,8 @@ def _say_how_to_resume(why: str, flags: dict[str, Any], display: Lines, run_ids:
         return
     words = ["scorecard", "run", *(word for run_id in run_ids for word in ("--resume", run_id))]
     words += [word for key in ("suite", "results") if flags[key] for word in (f"--{key}", flags[key])]
-    if display.purse.empty:
-        why = "The total budget is spent. It counts what is paid already, so choose a larger one."
+    if display.purse.empty or display.purse.fell_short:
+        why = "The total budget cannot pay for another attempt. It counts what is paid already, so choose a larger one."
         done = sum(state not in ("running", "error") for state in display.states.values())
         planned = sum(run.planned for run in display.runs)
         words += ["--total-budget", budget_to_finish(display.purse.spent, done, planned)]

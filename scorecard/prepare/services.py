@@ -6,10 +6,11 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
-from scorecard.errors import SandboxCrashed
+from scorecard.errors import SandboxCrashed, SandboxError
 from scorecard.files import tree
 from scorecard.protocols import Sandbox
 from scorecard.records import Task, Tree
+from scorecard.sandbox.blame import Symptom, excuse_for
 from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.sandbox.services import CommandServiceError
 
@@ -32,6 +33,10 @@ def serving(opener: Opener, fill: Fill | None, log: Log | None) -> Iterator[Shel
         try:
             sandbox.start_services()
             yield sandbox
+        except SandboxCrashed as crash:
+            if excuse := excuse_for(Symptom.CRASH, sandbox.faults()):
+                raise SandboxError(f"{excuse} That may be why the sandbox stopped working.") from crash
+            raise
         finally:
             if log and (text := sandbox.service_logs()):
                 log(text)

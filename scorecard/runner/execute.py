@@ -12,16 +12,19 @@ from scorecard.analysis.run_result import RunResult
 from scorecard.archive import Archive, create_run, hold_run, save_run
 from scorecard.errors import UsageError
 from scorecard.meter import Purse
+from scorecard.meter.pacing import Claim
 from scorecard.prepare import Preparer, choose_backend
 from scorecard.prepare.overlay import Overlaid
 from scorecard.provider import warm_up
 from scorecard.records import Attempt, Run
 from scorecard.runner import readiness, resume
+from scorecard.runner.healing import require_objects
 from scorecard.runner.plan import DEFAULT_JOBS, plan_runs, private_paths
 from scorecard.runner.readiness import Worker
 from scorecard.runner.request import Observer, RunRequest
 from scorecard.runner.schedule import Schedule, ScheduledRun
 from scorecard.runner.stopping import as_rivals
+from scorecard.suite.live_keys import refuse_keys_in_run
 from scorecard.suite.load import repositories_of
 from scorecard.util.text import count, money
 from scorecard.verify.proof import Proven
@@ -40,6 +43,8 @@ def execute(request: RunRequest, archive: Archive, observer: Observer) -> list[R
             earlier = [RunResult.read(archive, run) for run in runs]
         else:
             runs = plan_runs(request, archive, archive.store, observer.say)
+        for run in runs:
+            refuse_keys_in_run(run)
         if earlier and all(result.complete and not result.counts["error"] for result in earlier):
             for run in runs:
                 save_run(archive, run)  # it may have a new label
@@ -48,7 +53,9 @@ def execute(request: RunRequest, archive: Archive, observer: Observer) -> list[R
             return earlier
         for result in earlier:
             _warn_of_mended_checks(result, observer)
-        purse = _purse(runs, earlier)
+        if request.resume or request.like:
+            require_objects(runs, archive, request.suite, observer.say)
+        purse = _purse(runs, earlier, archive)
         kept = [attempt for result in earlier for attempt in result.attempts if attempt.outcome != "error"]
         left = sum(run.planned for run in runs) - len(kept)
         jobs = min(run.settings.get("jobs") or DEFAULT_JOBS for run in runs)
@@ -66,7 +73,7 @@ def execute(request: RunRequest, archive: Archive, observer: Observer) -> list[R
         scheduled = [_scheduled(*each, kept, observer) for each in zip(runs, proofs, workers, strict=True)]
 
         observer.begin(runs, kept, purse)
-        schedule = Schedule(archive, scheduled, purse, observer)
+        schedule = Schedule(archive, scheduled, purse, observer, preparer.backend.machine)
         stack.callback(schedule.wait_for_stragglers)
         stack.callback(preparer.backend.close)
         stack.callback(purse.stopping.set)
@@ -117,15 +124,34 @@ def _allow_open_files(jobs: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _purse(runs: Sequence[Run], earlier: Sequence[RunResult]) -> Purse:
+def _purse(runs: Sequence[Run], earlier: Sequence[RunResult], archive: Archive) -> Purse:
     budgets = [budget for run in runs if (budget := run.settings.get("total_budget")) is not None]
     purse = Purse(min(budgets, default=None), sum(result.spend.cost_usd or 0.0 for result in earlier))
-    if purse.empty:
+    for result in earlier:
+        for attempt in result.attempts:
+            if attempt.outcome != "error" and attempt.cost_usd is not None:
+                purse.pacing.learn(result.id, attempt.task, attempt.cost_usd)
+    if purse.empty or (earlier and not any(_can_go_on(result, purse, archive) for result in earlier)):
         raise UsageError(
-            f"{money(purse.spent)} is spent, of a total budget of {money(purse.budget)}. "
+            f"{money(purse.spent)} is spent, of a total budget of {money(purse.budget)}, "
+            "which leaves too little to finish an attempt. "
             "To go on, pass a larger --total-budget; it counts what is already spent."
         )
     return purse
+
+
+def _can_go_on(result: RunResult, purse: Purse, archive: Archive) -> bool:
+    """Whether the purse is likely to pay for one more of a run's attempts."""
+    for task in result.run.tasks:
+        scored = {attempt.rep for attempt in result.by_task[task.id] if attempt.outcome != "error"}
+        for rep in range(1, result.run.repeat + 1):
+            if rep in scored:
+                continue
+            if archive.has_work(f"{result.id}/{task.id}/rep{rep}"):
+                return True
+            if purse.pacing.fits(Claim(run=result.id, task=task.id), purse.left):
+                return True
+    return False
 
 
 def _warn_of_mended_checks(result: RunResult, observer: Observer) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scorecard.archive import Archive, add_verdict, hold_run
-from scorecard.errors import SandboxError, SuiteError, UsageError
+from scorecard.errors import ArchiveError, SandboxError, SuiteError, UsageError
 from scorecard.grading.grades import user_name
 from scorecard.prepare import SandboxChoice, choose_backend
 from scorecard.protocols import Progress
@@ -105,13 +105,16 @@ def _todays_tasks(
 
 def _verify(archive: Archive, attempt: Attempt, proven: Proven, result: Reverified) -> None:
     task = proven.start.task
-    if (work := archive.work(attempt.id)) is None:
-        result.skipped[attempt.id] = "it ended before its changes were captured"
-        return
     try:
+        if (work := archive.work(attempt.id)) is None:
+            result.skipped[attempt.id] = "it ended before its changes were captured"
+            return
         trial = try_changes(proven.start, proven.proof, work.changes, work.answer, traces=work.traces)
-    except SandboxError as error:
+    except (SandboxError, ArchiveError) as error:
         result.failed[attempt.id] = str(error)  # the verdict that it has is worth more than this error
+        return
+    if work.doubt and not trial.accepted:
+        result.skipped[attempt.id] = f"its work fails, which may be the machine's doing. {work.doubt.rstrip('.')}"
         return
     verification = Verification(
         at=now(),

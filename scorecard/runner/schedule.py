@@ -9,20 +9,24 @@ from itertools import product
 
 from scorecard.agents.baselines import Baseline, baseline_answer
 from scorecard.archive import Archive
-from scorecard.errors import Cancelled, ModelUnusable
+from scorecard.errors import Cancelled, ModelUnusable, SandboxError
 from scorecard.meter import Purse
+from scorecard.meter.pacing import Claim
 from scorecard.prepare.overlay import Overlaid
 from scorecard.protocols import Agent, Layer, Model
 from scorecard.provider import is_local
 from scorecard.records import Attempt, Run, Spend
-from scorecard.runner.attempt import Assignment, run_attempt
+from scorecard.runner.attempt import Assignment, budget_of, run_attempt
 from scorecard.runner.request import Observer
 from scorecard.runner.stopping import Looks
+from scorecard.sandbox.machine import Machine
 from scorecard.util.parallel import in_parallel
 from scorecard.util.text import money
 from scorecard.verify.proof import Proven
 
 _GRACE = 3  # seconds for attempts to close their transcripts, once told to stop
+_TRIES = 4  # at an attempt that the machine spoils before anything is paid for that would be paid for again
+_DISK_PATIENCE = 10  # seconds; past that, only an attempt of our own is likely to free space
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +50,16 @@ class ScheduledRun:
 class Schedule:
     """Interleaves the attempts of several runs, so that a provider's bad hour falls on all of them alike."""
 
-    def __init__(self, archive: Archive, runs: Sequence[ScheduledRun], purse: Purse, observer: Observer) -> None:
-        self._archive, self._runs, self._purse, self._observer = archive, runs, purse, observer
+    def __init__(
+        self, archive: Archive, runs: Sequence[ScheduledRun], purse: Purse, observer: Observer, machine: Machine
+    ) -> None:
+        self._archive = archive
+        self._runs = runs
+        self._purse = purse
+        self._observer = observer
+        self._machine = machine
+        self._gave_up = False  # on the machine
+        self._in_sandboxes: set[str] = set()  # those of `_running` that do not wait for the machine
         self._kept = {attempt.id for scheduled in runs for attempt in scheduled.kept}
         self._running: set[str] = set()
         self._unusable: set[str] = set()  # ids of runs
@@ -81,10 +93,64 @@ class Schedule:
         for group in self._groups():
             tasks = dict.fromkeys(task.id for scheduled in group for task in scheduled.run.tasks)
             for rep, task, scheduled in product(repetitions, tasks, group):
-                if self._purse.stopping.is_set() or self._purse.empty:
+                if not self._is_due(scheduled, task, rep):
+                    continue
+                assignment = self._assign(scheduled, task, rep)
+                try:
+                    if not self._wait_for_machine() or not self._wait_for_money(assignment):
+                        return
+                except Cancelled:
                     return
-                if self._is_due(scheduled, task, rep):
-                    yield self._assign(scheduled, task, rep)
+                if self._is_due(scheduled, task, rep):  # its model may have proved unusable meanwhile
+                    yield assignment
+                else:
+                    self._purse.pacing.close(assignment.id)
+
+    def _wait_for_machine(self) -> bool:
+        """Wait while the engine is away or the disk is full, when every attempt would fail. Say whether to go on."""
+        machine, holds = self._machine, self._purse.holds
+        engine, disk = holds.of(machine.engine), holds.of("space on the disk")
+        while not self._gave_up:
+            self._sleep(0)
+            if reason := machine.lost_engine():
+                keep_waiting = engine.wait(reason, self._sleep)
+            elif reason := machine.full_disk():
+                may_be_freed = self._in_sandboxes or (disk.waited or 0) < _DISK_PATIENCE
+                keep_waiting = bool(may_be_freed) and disk.wait(reason, self._sleep)
+            else:
+                engine.release()
+                disk.release()
+                return True
+            if not keep_waiting and not self._gave_up:
+                self._gave_up = True
+                self._observer.say(f"{reason} No more attempts are started. Mend that, and resume.")
+        return False
+
+    def _wait_for_money(self, assignment: Assignment) -> bool:
+        """Wait until the total budget is likely to finish an attempt, and claim its part. Say whether to go on."""
+        purse, run, task = self._purse, assignment.run, assignment.start.task
+        if purse.budget is None or run.baseline or self._has_paid_work(assignment):
+            return not purse.empty
+        can_wait = "command" not in run.agent_definition  # a program would give up on its request
+        claim = Claim(run=run.id, task=task.id, limit=budget_of(assignment), can_wait=can_wait)
+        while not purse.empty:
+            was_idle = purse.pacing.is_idle
+            if purse.pacing.fits(claim, purse.left):
+                purse.pacing.open(assignment.id, claim)
+                return True
+            if was_idle:
+                purse.fell_short = True
+                break
+            self._sleep(0.05)
+        return False
+
+    def _sleep(self, seconds: float) -> None:
+        if self._purse.stopping.wait(seconds):
+            raise Cancelled
+
+    def _has_paid_work(self, assignment: Assignment) -> bool:
+        """Whether the attempt needs only to be verified."""
+        return assignment.start.task.verify_in == "fresh" and self._archive.reusable_work(assignment.id) is not None
 
     def _groups(self) -> list[list[ScheduledRun]]:
         """The runs to interleave. A local server holds one model at a time, so local models take turns."""
@@ -122,10 +188,16 @@ class Schedule:
         self._observer.started(assignment.id)
         attempt = error = None
         try:
-            attempt, error = run_attempt(assignment)
+            for tries_left in reversed(range(_TRIES)):
+                began = time.monotonic()
+                attempt = error = None  # the next try sets the last one aside
+                attempt, error = self._try(assignment)
+                if not tries_left or not self._is_worth_another_try(assignment, attempt, error, began):
+                    break
         except Cancelled:
             pass
         finally:
+            self._purse.pacing.close(assignment.id)
             self._observer.ended(assignment.id, attempt)
             self._running.discard(assignment.id)
         # Another run of the same model may have another address, other parameters or another agent, and goes on.
@@ -133,6 +205,24 @@ class Schedule:
             self._unusable.add(assignment.run.id)
             self._observer.say(f"{assignment.run.id} gets no more attempts, since each would fail the same way.")
         return attempt
+
+    def _try(self, assignment: Assignment) -> tuple[Attempt, Exception | None]:
+        self._in_sandboxes.add(assignment.id)
+        try:
+            return run_attempt(assignment)
+        finally:
+            self._in_sandboxes.discard(assignment.id)
+
+    def _is_worth_another_try(
+        self, assignment: Assignment, attempt: Attempt, error: Exception | None, began: float
+    ) -> bool:
+        """Whether the machine spoilt an attempt that costs nothing to try again, and is well again after a wait."""
+        if attempt.outcome != "error" or not isinstance(error, SandboxError):
+            return False
+        self._machine.ask_engine()  # so that the queue is held from this moment
+        if attempt.model_calls and not self._has_paid_work(assignment):
+            return False
+        return bool(self._machine.faults_since(began)) and self._wait_for_machine()
 
     def _project(self, attempt: Attempt) -> None:
         """Once a run's first repetition is in, say what all of them will cost."""
