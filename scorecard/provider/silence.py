@@ -6,10 +6,9 @@ while longer: if output comes, the time was the model's, and if none does, the r
 
 from __future__ import annotations
 
-import time
-
 from scorecard.errors import Cancelled, LimitReached
 from scorecard.meter import CallMeter
+from scorecard.util import awake
 from scorecard.util.text import duration
 
 DEFAULT_LIMIT = 600  # seconds, which `--param timeout` changes
@@ -27,7 +26,7 @@ class SilenceWatch:
         self._meter = meter
         self._limit = limit
         self._limit_past_deadline = min(limit, max(meter.timeout / 2, SHORTEST_STALL))
-        self._heard_at = time.monotonic()
+        self._heard_at = awake.now()
 
     @property
     def longest(self) -> float:
@@ -36,7 +35,7 @@ class SilenceWatch:
 
     def heard(self) -> None:
         """Note that output has come."""
-        self._heard_at = time.monotonic()
+        self._heard_at = awake.now()
 
     def expect_the_end(self) -> None:
         """Note that the reply is whole, and only its usage may still come."""
@@ -53,6 +52,6 @@ class SilenceWatch:
         """Raise Cancelled if the run is stopping, and Stalled if the silence is too long."""
         if self._meter.purse.stopping.is_set():
             raise Cancelled
-        silence = time.monotonic() - self._heard_at
+        silence = awake.now() - self._heard_at
         if silence >= self._limit or (silence >= self._limit_past_deadline and self._meter.remaining <= 0):
             raise Stalled(f"No output came for {duration(silence)}.")

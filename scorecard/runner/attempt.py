@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import errno
+import traceback
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scorecard.archive import Archive, AttemptWriter, Work, causes
-from scorecard.errors import ArchiveError, Cancelled, LimitReached, ScorecardError, verdict_for
+from scorecard.errors import ArchiveError, Cancelled, LimitReached, SandboxError, ScorecardError, verdict_for
 from scorecard.files import tree
 from scorecard.files.gitignore import without_gitignored
 from scorecard.files.patches import render_patch
 from scorecard.meter import Meter, Purse, Totals
 from scorecard.prepare import Start
 from scorecard.prepare.overlay import Overlaid
-from scorecard.protocols import Agent, Finish, Job, Layer, Model, Sandbox
+from scorecard.protocols import Agent, Finish, Job, Layer, Model
 from scorecard.provider import scrub
 from scorecard.records import Attempt, Run, Verdict, now
+from scorecard.sandbox.blame import Symptom, excuse_for
+from scorecard.sandbox.control.sandbox import ShellSandbox
 from scorecard.transcript.events import (
     EndEvent,
     Event,
@@ -31,6 +35,8 @@ from scorecard.verify.verdict import Proof, Verifier
 
 @dataclass(frozen=True, kw_only=True)
 class Assignment:
+    """One attempt that is due, with all that it needs."""
+
     archive: Archive
     run: Run
     rep: int
@@ -49,7 +55,7 @@ class Assignment:
 
 
 def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
-    """The attempt's record, and the error that ended it, if one did. Cancelled leaves it unscored."""
+    """Make an attempt, and give its record and the error that ended it, if one did. Cancelled leaves it unscored."""
     start, task = assignment.start, assignment.start.task
     # Work that an earlier try captured is verified, not bought again, unless it lived in its sandbox.
     writer = AttemptWriter(assignment.archive, assignment.id, reuse_work=task.verify_in == "fresh")
@@ -61,7 +67,8 @@ def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
                 overlaid = assignment.overlaid or Overlaid.of(start, None, ())
                 opening = overlaid.start.sandbox(assignment.tools, fill=overlaid.lay, log=writer.save_service_logs)
                 sandbox = stack.enter_context(opening)
-                work = _work(assignment, overlaid, sandbox, writer)
+                with sandbox.cores.for_agent():
+                    work = _work(assignment, overlaid, sandbox, writer)
                 if task.verify_in == "same":
                     live = sandbox
                 else:
@@ -72,14 +79,22 @@ def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
         raise
     except Exception as caught:
         error = caught
-        explanation = str(error) if isinstance(error, ScorecardError) else f"{type(error).__name__}: {error}"
-        verdict = Verdict(*verdict_for(error), scrub(explanation))
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            error = SandboxError(f"Could not write a temporary file: {error.strerror}.")
+        verdict = Verdict(*verdict_for(error), scrub(_explain(error)))
+    if work and work.doubt and verdict.outcome in ("fail", "regressed"):
+        error = SandboxError(f"{work.doubt} That was while the agent worked, and may be why its work fails.")
+        verdict = Verdict(*verdict_for(error), str(error))
     if error and assignment.purse.stopping.is_set():
         raise Cancelled  # stopping removes the sandboxes, which is no fault of theirs
     writer.save_log(verifier.log if verifier else "")
-    if work and assignment.run.settings.get("keep"):
-        writer.keep_tree(tree.apply(start.tree, work.changes))
+    if error and _is_unexpected(error):
+        writer.save_traceback(scrub("".join(traceback.format_exception(error))))
     attempt = _record(assignment, verdict)
+    if work and assignment.run.settings.get("keep"):
+        warning = writer.keep_tree(tree.apply(start.tree, work.changes))
+        if warning:
+            attempt = replace(attempt, warnings=(*attempt.warnings, warning))
     if work:
         patch = assignment.archive.patch(assignment.id).encode()
         attempt = causes.with_cause(causes.with_size(attempt, patch), assignment.run)
@@ -87,15 +102,32 @@ def run_attempt(assignment: Assignment) -> tuple[Attempt, Exception | None]:
     return attempt, error
 
 
-def _work(assignment: Assignment, overlaid: Overlaid, sandbox: Sandbox, writer: AttemptWriter) -> Work:
+def budget_of(assignment: Assignment) -> float | None:
+    """Give the dollars that an attempt may spend."""
+    budget = assignment.run.settings.get("budget")
+    if budget is None:
+        return assignment.start.task.budget
+    return budget
+
+
+def _is_unexpected(error: Exception) -> bool:
+    return verdict_for(error) == ("error", "internal")
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, ScorecardError):
+        return str(error)
+    return f"{type(error).__name__}: {error} (traceback.txt in the attempt's folder shows where)"
+
+
+def _work(assignment: Assignment, overlaid: Overlaid, sandbox: ShellSandbox, writer: AttemptWriter) -> Work:
     run, start, task = assignment.run, assignment.start, assignment.start.task
     watcher, started = overlaid.start.watch(sandbox), now()
-    budget = task.budget if run.settings.get("budget") is None else run.settings["budget"]
     meter = Meter(
         writer.event,
         timeout=task.timeout,
         max_steps=task.max_steps,
-        budget=budget,
+        budget=budget_of(assignment),
         purse=assignment.purse,
         name=assignment.id,
     )
@@ -108,16 +140,32 @@ def _work(assignment: Assignment, overlaid: Overlaid, sandbox: Sandbox, writer: 
     finally:
         elapsed = round(meter.elapsed, 3)
         meter.record("end", stop=finish and finish.stop, elapsed_s=elapsed)
+        assignment.purse.pacing.close(assignment.id, is_finished=finish is not None)
     if task.verify_in == "fresh":
         sandbox.end_processes()
     seen = watcher.changes(start.store)
     traces = watcher.traces(seen)
+    doubt = _doubt(sandbox, finish.stop)
     if task.verify_in == "same":
         overlaid.lift(sandbox, seen)
-    work = Work(overlaid.own_changes(seen), finish.answer, finish.stop, elapsed, started, traces)
+    work = Work(overlaid.own_changes(seen), finish.answer, finish.stop, elapsed, started, traces, doubt)
     shown = without_gitignored(work.changes, start.tree, start.store)
     writer.save_work(work, render_patch(start.tree, shown, start.store))
     return work
+
+
+def _doubt(sandbox: ShellSandbox, stop: str) -> str | None:
+    """Name a fault of the machine that could explain a failure of work that ended like this."""
+    symptoms = [Symptom.FAILURE]
+    if stop == "timeout" or sandbox.had_time_out:
+        symptoms.append(Symptom.TIME_OUT)
+    if stop == "exit":
+        symptoms.append(Symptom.CRASH)
+    faults = sandbox.faults()
+    for symptom in symptoms:
+        if excuse := excuse_for(symptom, faults):
+            return excuse
+    return None
 
 
 def _record(assignment: Assignment, verdict: Verdict) -> Attempt:

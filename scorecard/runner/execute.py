@@ -39,12 +39,12 @@ def execute(request: RunRequest, archive: Archive, observer: Observer) -> list[R
             for run_id in run_ids:
                 stack.enter_context(hold_run(archive, run_id))
             runs = resume.resumed(request, [archive.run(run_id, fresh=True) for run_id in run_ids])
+            for run in runs:
+                refuse_keys_in_run(run)
             request = replace(request, sandbox=resume.sandbox_choice(request, runs))
             earlier = [RunResult.read(archive, run) for run in runs]
         else:
             runs = plan_runs(request, archive, archive.store, observer.say)
-        for run in runs:
-            refuse_keys_in_run(run)
         if earlier and all(result.complete and not result.counts["error"] for result in earlier):
             for run in runs:
                 save_run(archive, run)  # it may have a new label

@@ -24,6 +24,7 @@ from scorecard.runner.overlays import check_overlay, store_overlay
 from scorecard.runner.request import RunRequest
 from scorecard.runner.stopping import require_two_runs
 from scorecard.suite import Suite, check_lock, load_suite, locate_suite, seal, select
+from scorecard.suite.live_keys import refuse_keys_in_run
 from scorecard.version import __version__
 
 DEFAULT_JOBS = 4
@@ -74,6 +75,7 @@ def plan_runs(
     if request.until_decided:
         require_two_runs(runs)
     for run in runs:
+        refuse_keys_in_run(run)
         check_overlay(run, store, progress)
         if check_keys and run.model_settings:
             check_model(run.model_settings)

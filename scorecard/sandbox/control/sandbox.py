@@ -181,9 +181,7 @@ class ShellSandbox(ABC):
 
         # No profile and no task variable: a `tar` that the agent put in a venv must not be the one that runs.
         prelude = f"{self._enter()}exec 2>/dev/null\n"
-        status, killed, _ = self._run(
-            prelude, command, stdin, write, lambda: 0 if failure else now() - heard - _STALL
-        )
+        status, killed, _ = self._run(prelude, command, stdin, write, lambda: 0 if failure else now() - heard - _STALL)
         if failure:
             raise failure
         if killed:
