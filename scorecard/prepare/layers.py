@@ -7,7 +7,6 @@ entry is made again.
 from __future__ import annotations
 
 import json
-import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -59,7 +58,7 @@ class Cached:
         """Lay one of the archives, if the entry has it, over some others."""
         if not (packed := self.archives.get(name)):
             return under
-        opener = partial(_open, _path(self.key, f"{name}.tar"), packed.size)
+        opener = partial(_open, _path(self.key, f"{name}.tar"), packed.digest)
         return Layer(packed.digest, packed.size, opener, None if packed.is_whole else under, packed.removed, is_shared)
 
 
@@ -143,8 +142,8 @@ def _hash_once(path: Path, version: object) -> str:
         return sha256(file)
 
 
-def _open(path: Path, size: int) -> IO[bytes]:
-    if not path.exists() or os.path.getsize(path) != size:
+def _open(path: Path, digest: str) -> IO[bytes]:
+    if not path.exists() or _digest_of(path) != digest:
         raise SandboxError(f"{path} was damaged or removed during the run. Run again, and it will be made again.")
     return open(path, "rb")
 

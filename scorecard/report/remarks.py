@@ -184,8 +184,8 @@ def about(run: Run) -> list[Span]:
 def resume_command(archive: Archive, result: RunResult) -> str:
     """Give the command that finishes a run, with a larger budget if that is what stopped it."""
     words, spent = ["run", "--resume", result.id], result.spend.cost_usd or 0
-    if 0 < (result.run.settings.get("total_budget") or 0) <= spent:
-        done = len(result.attempts) - result.counts["error"]
+    done = len(result.attempts) - result.counts["error"]
+    if 0 < (result.run.settings.get("total_budget") or 0) <= spent + spent / max(done, 1):  # no room for one more
         words += ["--total-budget", budget_to_finish(spent, done, result.run.planned)]
     return command(archive, *words)
 
