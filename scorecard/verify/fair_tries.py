@@ -17,18 +17,19 @@ _CROWDED = Fault(Part.CORES, "Other jobs were using the cores that the check nee
 
 
 class FairTries(ExitStack):
-    """The checks of one tree, in the sandbox that `opener` gives. `run_in` runs one of them, and `log` takes notes."""
+    """The checks of one tree, in the sandbox that `opener` gives.
+
+    `run_in` runs one of them. Its last argument is a remark for the check's heading in the log.
+    """
 
     def __init__(
         self,
         opener: Callable[[], AbstractContextManager[Sandbox]],
-        run_in: Callable[[Sandbox, str, ResultSource | None], CheckRun],
-        log: Callable[[str], None],
+        run_in: Callable[[Sandbox, str, ResultSource | None, str], CheckRun],
     ) -> None:
         super().__init__()
         self._opener = opener
         self._run_in = run_in
-        self._log = log
         self._done: list[tuple[str, ResultSource | None]] = []
 
     def __enter__(self) -> Self:
@@ -37,14 +38,14 @@ class FairTries(ExitStack):
 
     def run(self, name: str, source: ResultSource | None) -> CheckRun:
         """Run a check. A SandboxError says that the machine was at fault on both tries."""
-        run, excuse = self._try(name, source, alone=False)
+        run, excuse = self._try(name, source, "")
         if excuse:
-            self._log(f"== {excuse} So `{name}` is run again.\n\n")
+            remark = f", run again ({excuse.rstrip('.')})"
             self.close()  # a check that was cut short may have left anything behind
             self._open()
             for earlier in self._done:  # this one may rely on what they built
-                self._try(*earlier, alone=False)
-            run, excuse = self._try(name, source, alone=run.output.timed_out)
+                self._try(*earlier, remark)
+            run, excuse = self._try(name, source, remark, alone=run.output.timed_out)
         if excuse:
             raise SandboxError(f"{excuse} So the failure of `{name}` says nothing of the work.")
         self._done.append((name, source))
@@ -55,10 +56,12 @@ class FairTries(ExitStack):
         assert isinstance(sandbox, ShellSandbox)
         self._sandbox = sandbox
 
-    def _try(self, name: str, source: ResultSource | None, *, alone: bool) -> tuple[CheckRun, str | None]:
+    def _try(
+        self, name: str, source: ResultSource | None, remark: str, *, alone: bool = False
+    ) -> tuple[CheckRun, str | None]:
         sandbox = self._sandbox
         with sandbox.cores.for_check(sandbox.spec.cpus, alone=alone) as turn:
-            run = self._run_in(sandbox, name, source)
+            run = self._run_in(sandbox, name, source, remark)
         if _went_well(run):
             return run, None
         faults = sandbox.faults()

@@ -70,12 +70,12 @@ class Stage:
             differing = {path for path in (*newer, *self._work) if wanted.get(path) != self._live_tree.get(path)}
             self._start.upload(live, wanted, self._live_tree, differing)
             self._live_tree = wanted
-            with FairTries(lambda: nullcontext(live), run_in, self._add_to_log) as tries:
+            with FairTries(lambda: nullcontext(live), run_in) as tries:
                 yield tries.run
             return
         fill = partial(self._start.upload, after=wanted, newer=newer, order=self._order())
         opener = partial(self._start.sandbox, fill=fill, log=self._add_to_log, is_work=bool(changes))
-        with FairTries(opener, run_in, self._add_to_log) as tries:
+        with FairTries(opener, run_in) as tries:
             yield tries.run
 
     def _order(self) -> list[str]:
@@ -88,7 +88,7 @@ class Stage:
     def _add_to_log(self, text: str) -> None:
         self.log += text
 
-    def _run(self, where: str, sandbox: Sandbox, name: str, source: ResultSource | None) -> CheckRun:
+    def _run(self, where: str, sandbox: Sandbox, name: str, source: ResultSource | None, remark: str) -> CheckRun:
         task = self._start.task
         command = getattr(task, name)
         results = run_check(
@@ -98,5 +98,5 @@ class Stage:
         if task.junit and results.problem and name != "verify" and source is None:
             results = replace(results, source="console" if results.summary else "exit-status", problem=None)
         run = CheckRun(command, task.verify_timeout, results)
-        self.log += run.log(name + where)
+        self.log += run.log(name + where + remark)
         return run

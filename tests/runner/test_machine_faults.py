@@ -131,7 +131,7 @@ def test_a_check_that_the_machine_spoilt_is_run_again_in_a_new_sandbox(space, te
     space.provider.script = meanwhile(steps(bash("touch done"), "Done."), {0: lambda: later(0, remove_once_it_waits)})
     (row,) = space.run(status=0)["attempts"]
     assert row["outcome"] == "pass"
-    assert "is run again" in space.file(row, "verify.log").read_text()
+    assert "run again" in space.file(row, "verify.log").read_text()
 
 
 def test_a_suspended_runner_uses_up_no_limit(space):
@@ -183,7 +183,7 @@ def test_work_that_hangs_its_check_still_fails_in_a_crowd(space, monkeypatch):
     space.provider.script = steps(bash("touch done"), "Done.")
     rows = space.run("--repeat", "2", "--jobs", "2", status=0)["attempts"]
     assert [(row["outcome"], row["reason"]) for row in rows] == [("fail", "verify_timeout")] * 2
-    assert any("is run again" in space.file(row, "verify.log").read_text() for row in rows)
+    assert any("run again" in space.file(row, "verify.log").read_text() for row in rows)
 
 
 def test_an_internal_error_leaves_its_traceback(space, monkeypatch):
