@@ -40,16 +40,17 @@ def gitignored(source: Tree, store: Store) -> Matcher:
         return _read_rules(store.read(entry.digest)) if entry and entry.digest else []
 
     @cache
-    def is_ignored(path: str) -> bool:
-        # Git does not look inside an ignored folder, so no rule can take back what is in one.
+    def is_named(path: str) -> bool:
         above = [f"{parent}/" for parent in parents(path.removesuffix("/"))]
-        if above and is_ignored(above[0]):
-            return True
         for folder in (*above, ""):  # the nearest file decides, and within it the last rule
             for rule in reversed(rules_in(folder)):
                 if rule.names(path.removeprefix(folder)):
                     return rule.ignores
         return False
+
+    def is_ignored(path: str) -> bool:
+        # Git does not look inside an ignored folder, so no rule can take back what is in one.
+        return any(is_named(f"{parent}/") for parent in parents(path.removesuffix("/"))) or is_named(path)
 
     return is_ignored
 

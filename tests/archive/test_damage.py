@@ -8,7 +8,7 @@ from support.provider import bash, steps
 from support.workspace import TOUCH
 
 from scorecard.errors import ArchiveError, SandboxError
-from scorecard.files import store, tree
+from scorecard.files import store
 from scorecard.files.store import FolderStore, sha256
 
 LINES = TOUCH | {"verify": "grep -qx two out.txt"}
@@ -72,13 +72,15 @@ def test_the_users_own_gitattributes_stays(space):
     assert {Path(folder, ".gitattributes").read_text() for folder in ("results", "other")} == {"* filter=lfs\n"}
 
 
-def test_a_very_deep_tree_is_written_out(tmp_path):
-    objects, path = FolderStore(tmp_path / "objects"), "d/" * 1200 + "f"
+def test_a_very_deep_tree_is_verified_kept_and_opened(space):
+    folder = "d/" * 1200
     try:
-        tree.write_folder({path: tree.file_entry(b"deep", objects)}, objects, tmp_path / "tree")
-        assert (tmp_path / "tree" / path).read_bytes() == b"deep"
+        row = space.attempt(TOUCH, f"touch done; mkdir -p {folder}; echo deep >{folder}f", flags=["--keep"])
+        assert row["outcome"] == "pass"
+        space("open", row["id"], "--to", "out", status=0)
+        assert space.file(row, f"tree/{folder}f").read_text() == Path(f"out/{folder}f").read_text() == "deep\n"
     finally:
-        subprocess.run(["rm", "-rf", tmp_path / "tree"], check=True)
+        subprocess.run(["rm", "-rf", "results", "out"], cwd=space.folder, check=True)  # pytest would use recursion
 
 
 def test_a_tree_that_cannot_be_kept_costs_its_attempt_only_a_warning(space):
