@@ -18,7 +18,7 @@ _MOST_TO_SPELL_OUT = 6
 _MOST_REPETITIONS_TO_ADVISE = 30
 _CLEAR_SAVING = 0.9  # a ratio above this is too near 1 to choose by
 _SIGN_OF_WORSE = 0.1  # a run that is seen further behind is not advised for its cost, even where that could be noise
-_LARGE_LOSS = 0.25
+_LARGE_LOSS = 0.2  # where a loss as large as this cannot be ruled out, no run is advised
 
 
 def facing(pair: Pair) -> Pair:
@@ -171,7 +171,7 @@ def _times(ratio: float, interval: Interval | None, adjective: str) -> str:
     text = ratio_text(ratio)
     clause = f"about as {adjective}" if text == "1" else f"{text} times as {adjective}"
     if interval is None or interval[1] > 100 * interval[0]:
-        return f"{clause} (from too few attempts to give a range)"
+        return f"{clause} (too uncertain to give a range)"
     low, high = map(ratio_text, interval)
     return clause if low == high else f"{clause} ({low} to {high})"
 
