@@ -74,7 +74,7 @@ def test_no_release_of_the_project_is_installed_and_only_a_folder_gets_dev_tools
 
 @slow
 @pytest.mark.parametrize("source", ["commit", "sandbox"])
-def test_a_uv_lock_for_another_python(bench, source, monkeypatch):
+def test_a_uv_lock_for_another_python(bench, source):
     manifest = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.9"\ndependencies = ["six==1.15.0"]\n'
     files = {"pyproject.toml": manifest, "test_it.py": "import six\ndef test_it(): pass\n"}
     files = made_by(bench, "pip install -q uv && uv lock", files, "uv.lock")
