@@ -97,6 +97,34 @@ def test_a_full_disk_is_an_error_that_a_resume_makes_again(space):
     assert outcomes(space.json("run", "--resume", "latest", status=0)) == ["pass", "pass"]
 
 
+def test_a_container_is_asked_about_its_own_disk(space, relay):
+    task = TOUCH | {"workdir": "/dev/shm/task"}  # a small tmpfs that is the container's own
+    assert space.attempt(task, "true")["outcome"] == "fail"
+    row = space.attempt(task, "cat /dev/zero >../large")
+    assert row["outcome"] == "error" and "no space left" in row["explanation"]
+
+
+def test_work_that_fails_without_its_service_is_an_error(space, relay):
+    task = TOUCH | {"services": {"once": {"image": BUSYBOX_IMAGE, "command": "nc -l -p 7000"}}}
+    row = space.attempt(task, "until echo | nc 127.0.0.1 7000; do sleep 0.1; done; sleep 3")
+    assert row["outcome"] == "error" and "The service `once`" in row["explanation"]
+
+
+def test_a_program_that_the_engine_held_up_is_not_blamed_for_its_time(space, relay):
+    def freeze():
+        relay.freeze()
+        later(9, relay.thaw)
+
+    ask = 'wget -qO- --header "Authorization: Bearer $SCORECARD_API_KEY" --post-data "$BODY"'
+    body = json.dumps({"model": "scripted", "messages": [{"role": "user", "content": "Hello."}]})
+    command = f"{ask} $SCORECARD_API_BASE/v1/chat/completions && sleep 5 && touch done"
+    space.write({"mine.yml": json.dumps({"command": command, "env": {"BODY": body}})})
+    space.suite(TOUCH | {"timeout": 8})
+    space.provider.script = meanwhile("Done.", {0: freeze})
+    (row,) = space.run("--agent", "mine.yml", status=3)["attempts"]
+    assert (row["outcome"], row["stop"]) == ("error", "timeout") and "did not answer" in row["explanation"]
+
+
 def test_to_say_that_the_disk_is_full_excuses_nothing(space):
     row = space.attempt(TOUCH | {"verify": "echo x >/dev/full"}, "echo x >/dev/full")
     assert row["outcome"] == "fail"
