@@ -29,7 +29,7 @@ def framing_for(content_type: str) -> Callable[[Iterable[bytes], Callable[[bytes
     A reader takes the chunks, and a function that cleans an event's bytes before they are read.
     """
     if "event-stream" in content_type:
-        return _server_sent
+        return server_sent
     if "ndjson" in content_type:
         return _json_lines
     if "amazon.eventstream" in content_type:
@@ -45,7 +45,8 @@ def parse_json(data: bytes) -> Any:
         return None
 
 
-def _server_sent(chunks: Iterable[bytes], clean: Callable[[bytes], bytes]) -> Iterator[Frame]:
+def server_sent(chunks: Iterable[bytes], clean: Callable[[bytes], bytes]) -> Iterator[Frame]:
+    """Read server-sent events."""
     for raw in map(clean, _split(chunks, _EVENT_END)):
         data = b"\n".join(line[5:].strip() for line in raw.splitlines() if line.startswith(b"data:"))
         if raw.startswith(b"error:"):  # llama.cpp's own kind of line

@@ -14,7 +14,7 @@ from scorecard.meter.purse import CallUnderWay
 from scorecard.provider.connection import Download
 from scorecard.provider.dialects.base import Dialect, objects
 from scorecard.provider.failures import Failure, classify, scrub
-from scorecard.provider.framing import Frame, framing_for, parse_json
+from scorecard.provider.framing import Frame, framing_for, parse_json, server_sent
 from scorecard.provider.replies import MALFORMED_REPLY, ParsedReply, read_reply
 from scorecard.provider.silence import SilenceWatch, Stalled
 from scorecard.records import Json
@@ -188,9 +188,11 @@ class Incoming:
             self._error = self.whole_body.decode("utf-8", "replace")
             return
         body = parse_json(self.whole_body)
-        self._streamed = isinstance(body, list)  # Gemini's other way to stream
+        if self.whole_body.startswith((b"data:", b"event:")):  # a stream under another content type
+            body = [frame.event for frame in server_sent([self.whole_body], bytes)]
+        self._streamed = isinstance(body, list)  # which is also Gemini's other way to stream
         listed = body if isinstance(body, list) else [body]
-        self.events = [each for each in listed if isinstance(each, dict)]
+        self.events = [each for each in listed if each and isinstance(each, dict)]
         if failed := next(filter(is_error, self.events), None):
             self._error = json.dumps(_error_in(failed))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import random
 import threading
@@ -9,7 +10,7 @@ import time
 from collections.abc import Callable
 
 from scorecard.errors import UsageError
-from scorecard.util.text import duration
+from scorecard.util.text import duration, printable
 
 FIRST_INTERVAL = 2.0  # seconds between one job's tries, which grow with the wait
 _LONGEST_INTERVAL = 30.0
@@ -75,10 +76,10 @@ class Hold:
 
 
 class Holds:
-    """The holds of one command. The display sets `say`, to hear when one begins and ends."""
+    """The holds of one command. The display sets `say`, to hear when one begins and ends, or that is logged."""
 
     def __init__(self) -> None:
-        self.say: Callable[[str], None] = lambda message: None
+        self.say: Callable[[str], None] = _log
         self._holds: dict[str, Hold] = {}
 
     def of(self, subject: str) -> Hold:
@@ -93,3 +94,7 @@ class Holds:
             if waited is not None and waited < wait_limit():
                 found.append(f"Paused: waiting for {hold.subject}, {duration(waited)} of {duration(wait_limit())}")
         return found
+
+
+def _log(message: str) -> None:
+    logging.getLogger("scorecard").warning(printable(message))

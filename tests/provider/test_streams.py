@@ -9,7 +9,7 @@ import pytest
 from support.conversation import Recorder, ask
 from support.provider import EVERY_ROUTE, ROUTES, Http, Say, Stream, in_order
 from support.provider_bodies import build
-from support.provider_streams import events_of
+from support.provider_streams import encode, events_of
 
 from scorecard.errors import LimitReached, ModelUnusable, ProviderError
 from scorecard.provider import open_model, silence
@@ -46,6 +46,15 @@ def test_a_server_that_refuses_streams_is_asked_without_from_then_on(provider, m
     assert [model.complete(HI, [], meter).text for _ in range(2)] == ["Hello."] * 2
     assert [request.wants_stream for request in provider.requests] == [True, False, False]
     assert (meter.totals.spend.tokens.total, meter.totals.spend.partial) == (provider.tally["total"], False)
+
+
+@pytest.mark.parametrize("labelled_a_stream", [False, True])
+def test_a_body_under_the_wrong_content_type_is_read(provider, labelled_a_stream):
+    body = build("openai", "scripted", 0, Say("Hello."), None)
+    provider.script = Http(200, b"".join(encode("openai", event) for event in events_of("openai", body)))
+    if labelled_a_stream:
+        provider.script = Stream([json.dumps(body).encode()])
+    assert (ask(provider.settings()).text, len(provider.requests)) == ("Hello.", 1)
 
 
 def test_a_server_whose_streams_have_no_usage_is_asked_for_whole_replies(provider):

@@ -58,7 +58,7 @@ class Chat(GatewayDialect):
         reason = last_value(choices, "finish_reason")
         if streamed:
             for choice in choices:
-                _merge(message, choice.get("delta") or {})
+                _merge(message, choice.get("delta", choice.get("message")) or {})
             for call in objects(message.get("tool_calls")):
                 call.pop("index", None)
         elif choices and (given := choices[0].get("message") or choices[0].get("delta")):
