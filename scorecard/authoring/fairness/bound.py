@@ -24,21 +24,44 @@ _INLINE_SNAPSHOT = re.compile(r"InlineSnapshot\(|== snapshot\(|_snapshot!\(")
 def spies(prompt: str, material: Material) -> Iterator[Finding]:
     """Find tests that replace something which the solution calls where it changes the code.
 
-    Another right fix may well call something else there. What a visible test replaces too is a known seam.
+    Another right fix may well call something else there. What a visible test replaces too is a known seam,
+    unless it is private and the solution changes it: the stand-in then has the shape that this one fix gave it.
     """
     for edit in material.tests:
         for line, name in _patched(edit.new):
-            if line not in edit.added or name in _STAND_INS or has_word(prompt, name):
+            if name in _STAND_INS or has_word(prompt, name):
                 continue
-            if not any(_is_called_near(name, change) for change in material.solution):
+            if _is_reshaped(name, material) and _is_in_changed_block(edit, line):
+                what = "a private function that the solution changes"
+            elif line in edit.added and _is_a_new_seam(name, material):
+                what = "which the solution calls and another fix need not"
+            else:
                 continue
-            if any(name in pattern.findall(material.source_text) for pattern in _PATCHES):
-                continue
-            sentence = (
-                f"the test replaces or spies on `{name}`, which the solution calls and another fix need not. "
-                "Test what can be seen from outside."
-            )
+            sentence = f"the test replaces or spies on `{name}`, {what}. Test what can be seen from outside."
             yield Finding("bound", edit.path, line, sentence, name, edit.new.tests_at(line))
+
+
+def _is_a_new_seam(name: str, material: Material) -> bool:
+    if not any(_is_called_near(name, change) for change in material.solution):
+        return False
+    return not any(name in pattern.findall(material.source_text) for pattern in _PATCHES)
+
+
+def _is_reshaped(name: str, material: Material) -> bool:
+    if not name.startswith("_"):
+        return False
+    for change in material.solution:
+        for block in change.new.blocks:
+            if block.name == name and _is_in_changed_block(change, block.line):
+                return True
+    return False
+
+
+def _is_in_changed_block(edit: Edit, line: int) -> bool:
+    block = edit.new.block_at(line)
+    if block is None:
+        return line in edit.added
+    return any(added in block.lines for added in edit.added)
 
 
 def _patched(code: Code) -> Iterator[tuple[int, str]]:

@@ -96,7 +96,7 @@ def _emptied(before: Tree, solution: Changes, store: Store) -> dict[str, Entry]:
 
 def path_to(repository: Path, suite_folder: Path) -> str:
     """Return how a task should name its repository: from the suite where the two are likely to move together."""
-    folder = suite_folder.resolve()
-    if folder.is_relative_to(repository) or repository.is_relative_to(folder.parent):
-        return Path(os.path.relpath(repository, folder)).as_posix()
+    are_together = suite_folder.is_relative_to(repository) or repository.is_relative_to(suite_folder.parent)
+    if are_together and suite_folder == suite_folder.resolve():  # through a link, `..` would be ambiguous
+        return Path(os.path.relpath(repository, suite_folder)).as_posix()
     return repository.as_posix()

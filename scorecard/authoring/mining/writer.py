@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import re
 import threading
@@ -166,7 +167,7 @@ def _tests_to_fix(material: Material, to_fix: Sequence[str]) -> list[Json]:
                 tests.append({"name": block.name, "file": edit.path, "code": code})
     for edit in material.hidden:
         if not edit.new.language or not tests:
-            tests.append({"name": edit.path, "file": edit.path, "code": _hunks(edit)})
+            tests.append({"name": edit.path, "file": edit.path, "code": _diff(edit)})
     share = _MOST_CHARACTERS // max(len(tests), 1)
     if sum(len(test["code"]) for test in tests) > _MOST_CHARACTERS:
         return [test | {"code": _cut(test["code"], share)} for test in tests]
@@ -174,18 +175,12 @@ def _tests_to_fix(material: Material, to_fix: Sequence[str]) -> list[Json]:
 
 
 def _change(material: Material) -> str:
-    return _cut("\n".join(f"--- {edit.path}\n{_hunks(edit)}" for edit in material.solution), _MOST_CHARACTERS)
+    return _cut("\n".join(map(_diff, material.solution)), _MOST_CHARACTERS)
 
 
-def _hunks(edit: Edit) -> str:
-    lines = []
-    for went, came in edit.hunks:
-        lines.append("@@")
-        lines += [f" {line}" for line in edit.new.lines[max(came.start - 6, 1) : came.start]]
-        lines += [f"-{edit.old.lines[number]}" for number in went]
-        lines += [f"+{edit.new.lines[number]}" for number in came]
-        lines += [f" {line}" for line in edit.new.lines[came.stop : came.stop + 3]]
-    return "\n".join(lines)
+def _diff(edit: Edit) -> str:
+    names = f"a/{edit.path}", f"b/{edit.path}"
+    return "\n".join(difflib.unified_diff(edit.old.lines[1:], edit.new.lines[1:], *names, n=6, lineterm=""))
 
 
 def _cut(text: str, most: int) -> str:

@@ -117,6 +117,16 @@ def test_a_spy_near_the_change_is_bound_unless_the_prompt_or_a_visible_test_has_
     assert found("Remove the bill.", solved, {"test_shop.py": spy.replace("unlink", "getcwd")}) == []
 
 
+def test_a_stand_in_for_a_private_function_is_bound_once_the_solution_reshapes_it():
+    spy = "def test_pay(monkeypatch):\n    monkeypatch.setattr(shop, '_open', fake)\n    fake.gives(till)\n"
+    source = {"shop.py": "def _open():\n    return till\n", "test_shop.py": spy}
+    solved = {"shop.py": "def _open():\n    return till, key\n"}
+    assert kinds("Lock it.", solved, {"test_shop.py": spy.replace("till", "till, key")}, source) == [
+        ("bound", "_open", 2)
+    ]
+    assert found("Lock it.", solved, {"test_shop.py": spy}, source) == []
+
+
 def test_a_private_name_binds_the_tests_that_reach_it_through_a_helper():
     solved = {"shop.py": SHOP + "\ndef _round(x):\n    return x\n"}
     test = (

@@ -19,7 +19,7 @@ UNITTEST = ("--verify", "python3 -m unittest discover -s tests -t .")
 
 @pytest.fixture
 def project(space, tmp_path_factory, monkeypatch):
-    monkeypatch.setattr(evidence, "MOST_ROUNDS", 2)
+    monkeypatch.setattr(evidence, "MOST_ROUNDS", 1)
     return Project(tmp_path_factory.mktemp("code") / "calc")
 
 
@@ -106,8 +106,11 @@ def test_each_bad_commit_gets_a_named_reason_and_the_rest_go_on(space, project):
     project.git("commit", "-qm", "Add a submodule")
     submodule = project.grow("Add d", "d = 1", "d", "d: calc.d and open('vendor/data')")
     hang = project.grow("Add e", "e = 1", "e", "e: time.sleep(600)")
-    answer = space.json("mine", project.folder, *UNITTEST, status=0)
-    assert reasons(answer) == {network: "needs_network", lfs: "lfs", submodule: "submodules", hang: "timeout"}
+    project.commit("Need something that is gone", {"gone": ""})
+    stale = project.grow("Add f", "f = 1", "f", "f: calc.f")
+    answer = space.json("mine", project.folder, *UNITTEST, "--setup", "test ! -e gone", status=0)
+    expected = {network: "needs_network", lfs: "lfs", submodule: "submodules", hang: "timeout", stale: "setup"}
+    assert reasons(answer) == expected
     assert [each["commit"] for each in answer["tasks"]] == [good]
 
 
