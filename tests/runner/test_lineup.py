@@ -159,3 +159,11 @@ def test_the_python_api_takes_a_list(space):
     (result,) = scorecard.run(lineup=[{"label": "1.10", "agent": "noop", "overlay": Path("extra")}])
     assert (result.run.label, result.pass_rate) == ("1.10", 0)
     assert scorecard.load_run("1.10").id == result.id
+
+
+def test_the_starts_one_commit_has_the_overlay_and_not_what_is_omitted(space):
+    space.suite(NOTED)
+    space.write({"extra/CLAUDE.md": "Laid over.\n"})
+    space.provider.script = steps(bash("git status --short; git ls-tree --name-only HEAD"), "Done.")
+    (row,) = space.run(*lineup(space, {"overlay": "extra", "omit": "AGENTS.md"}))["attempts"]
+    assert space.events(row, "result")[0]["text"].split() == ["CLAUDE.md", "notes.txt", "test_it.sh"]
