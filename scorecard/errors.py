@@ -1,5 +1,7 @@
 """Every failure that scorecard expects, and what each means for an attempt and for the exit status."""
 
+from scorecard.outcomes import Outcome, Reason, Stop
+
 EXIT_FOUND = 1  # something regressed, a gate tripped or `check` found a problem
 EXIT_REFUSED = 2
 EXIT_INCOMPLETE = 3
@@ -51,7 +53,7 @@ class ProviderError(ScorecardError):
 
 
 class ModelUnusable(ProviderError):
-    """No later call can work either: a dead key, an unknown model, a spent quota or a rejected parameter."""
+    """The model cannot be used at all: a dead key, an unknown model, a spent quota or a rejected parameter."""
 
 
 class AgentError(ScorecardError):
@@ -61,16 +63,16 @@ class AgentError(ScorecardError):
 class LimitReached(Exception):
     """The agent must stop, and what it left is graded. `stop` says why."""
 
-    def __init__(self, stop: str) -> None:
+    def __init__(self, stop: Stop) -> None:
         super().__init__(stop)
-        self.stop = stop
+        self.stop: Stop = stop
 
 
 class Cancelled(Exception):
     """The run is stopping. The attempt stays unscored and can be resumed."""
 
 
-def verdict_for(error: Exception) -> tuple[str, str]:
+def verdict_for(error: Exception) -> tuple[Outcome, Reason]:
     """The outcome and reason of an attempt that `error` ended."""
     for kind, outcome, reason in _POLICY:
         if isinstance(error, kind):
@@ -78,7 +80,7 @@ def verdict_for(error: Exception) -> tuple[str, str]:
     return "error", "internal"
 
 
-_POLICY = (
+_POLICY: tuple[tuple[type[Exception], Outcome, Reason], ...] = (
     (SandboxCrashed, "fail", "crashed"),
     (TooLarge, "fail", "too_large"),
     (SandboxError, "error", "sandbox"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import IO, Protocol
 
 from scorecard.meter import Meter
+from scorecard.outcomes import Stop
 from scorecard.records import Json, Service
 
 Progress = Callable[[str], None]  # shows one line of status
@@ -197,7 +198,7 @@ class Job:
 @dataclass(frozen=True)
 class Finish:
     answer: str = ""
-    stop: str = "done"
+    stop: Stop = "done"
 
 
 class Agent(Protocol):

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal, TypedDict
+from typing import Any, TypedDict, get_args
+
+from scorecard.outcomes import Cause, Outcome, Reason, Stop
 
 SCHEMA = 1
-OUTCOMES = ("pass", "fail", "regressed", "error", "pending")
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 DECIDED = ("pass", "fail", "regressed")
 BUCKETS = ("input", "cached", "cache_write", "reasoning", "output", "total")
 BASELINES = ("reference", "wrong", "noop")
 
 Json = dict[str, Any]
-Cause = Literal["no_change", "no_source_change", "limit", "broke_build", "partial", "broke_other", "wrong_fix"]
 
 
 def now() -> str:
@@ -22,8 +23,12 @@ def now() -> str:
 
 
 def add_known(a: Any, b: Any) -> Any:
-    """The sum of what was reported: None only when both are."""
-    return b if a is None else a if b is None else a + b
+    """Add what was reported. The sum is None only when both are."""
+    if a is None:
+        return b
+    if b is None:
+        return a
+    return a + b
 
 
 @dataclass(frozen=True, slots=True)
@@ -221,8 +226,8 @@ class Verdict:
     the code did not build or load.
     """
 
-    outcome: str
-    reason: str | None = None
+    outcome: Outcome
+    reason: Reason | None = None
     explanation: str = ""
     tests: NamedResults | None = None
     test_messages: dict[str, str] | None = field(default=None, hash=False)
@@ -236,8 +241,8 @@ class Verification:
     at: str
     by: str
     grading: str | None
-    outcome: str
-    reason: str | None = None
+    outcome: Outcome
+    reason: Reason | None = None
     explanation: str = ""
     task: str | None = None
     log: str | None = None
@@ -268,7 +273,7 @@ class Grade:
     by: str
     grader: str
     grading: str | None
-    outcome: str
+    outcome: Outcome
     scores: dict[str, int] = field(default_factory=dict)
     out_of: dict[str, int] = field(default_factory=dict)
     fabricated: bool = False
@@ -322,10 +327,10 @@ class Attempt:
     rep: int
     model: str
     agent: str
-    outcome: str
-    reason: str | None = None
+    outcome: Outcome
+    reason: Reason | None = None
     explanation: str = ""
-    stop: str | None = None
+    stop: Stop | None = None
     started: str | None = None
     elapsed_s: float | None = None
     turns: int | None = None
@@ -354,7 +359,7 @@ class Attempt:
     warnings: tuple[str, ...] = ()
     imported: bool = False
     # The reader fills these in from verdicts.jsonl.
-    original_outcome: str | None = None
+    original_outcome: Outcome | None = None
     verifications: tuple[Verification, ...] = ()
     grades: tuple[Grade, ...] = ()
     graded_by: str | None = None

@@ -25,7 +25,7 @@ class BadCall(Exception):
 
 
 def read_arguments(call: ToolCall, tools: Sequence[Json]) -> Json:
-    """Parse a call's arguments and hold them to its tool's schema, or raise BadCall."""
+    """Parse a call's arguments and check them against its tool. Raises BadCall with words for the model."""
     schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools}
     if call.name not in schemas:
         raise BadCall(f"there is no tool `{call.name[:100]}`. The tools are: {', '.join(schemas) or 'none'}.")
@@ -108,7 +108,7 @@ class FencedCalls:
         self._called_natively = False
 
     def ask(self, messages: Sequence[Json]) -> Reply:
-        """Get a reply, whose calls are its fenced blocks."""
+        """Get a reply, and read its fenced blocks as calls."""
         reply = self._job.model.complete(messages, [], self._meter, self._thread)
         self._knows_the_format |= bool(self._calls)
         self._called_natively = bool(reply.calls)
@@ -120,7 +120,7 @@ class FencedCalls:
         return [{"role": "user", "content": "\n\n".join(results)}]
 
     def fault_in(self, reply: Reply) -> str | None:
-        """Name the feedback for a reply that has no block to run and yet is no answer."""
+        """Name what is wrong with the form of a reply that made no call, if anything is."""
         if split_fenced(reply.text)[1] is None:
             return "open_fence"
         # Later, a reply with some other block is an answer that quotes code.

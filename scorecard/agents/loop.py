@@ -53,8 +53,10 @@ class _Conversation:
             reply = self.style.ask(self.messages)
             self.messages.append(reply.message)
             cut_offs = cut_offs + 1 if reply.finish == "length" else 0
-            if reply.finish == "refusal" or cut_offs == MOST_CUT_OFFS:
-                return Finish(reply.text, reply.finish)
+            if reply.finish == "refusal":
+                return Finish(reply.text, "refusal")
+            if cut_offs == MOST_CUT_OFFS:
+                return Finish(reply.text, "length")
             if reply.calls:
                 results = [self.answer(call, cut_off=cut_offs > 0) for call in reply.calls]
                 self.messages += self.style.result_messages(reply.calls, results)

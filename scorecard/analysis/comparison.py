@@ -21,7 +21,10 @@ from scorecard.util.text import listed
 
 @dataclass(frozen=True)
 class Comparison:
-    """`paired` holds each run cut down to the `tasks` that all share, or whole where they share none."""
+    """Several runs set against each other.
+
+    `paired` holds each run cut down to the `tasks` that all share, or whole where they share none.
+    """
 
     results: tuple[RunResult, ...] = field(repr=False)
     paired: tuple[RunResult, ...] = field(repr=False)

@@ -122,7 +122,7 @@ class RunResult:
         return EXIT_FOUND if self.counts["regressed"] else 0
 
     def to_json(self, patterns: list[Pattern] | None = None) -> Json:
-        """Give the run's row of `report --json`. A comparison passes the `patterns` that it found with other runs."""
+        """Describe the run as `report --json` does."""
         run, spend = self.run, self.spend
         asking = self.asking or Asking(None, None, ())
         row = {

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from scorecard.records import Attempt, Cause, ChangeSize, Run
+from scorecard.outcomes import Cause
+from scorecard.records import Attempt, ChangeSize, Run
 
 _NOT_SOURCE = re.compile(
     r"(^|/)(tests?|__tests__|__snapshots__|testdata|docs?)/"

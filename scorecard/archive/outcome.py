@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
+from scorecard.outcomes import Reason
 from scorecard.records import Attempt, FailedJudgement, Grade, Json, Review, Verification
 from scorecard.util import codec
 
@@ -42,7 +43,7 @@ def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
         return now
     if now.is_outdated(grade):
         now = replace(now, grading=grade.grading, warnings=(*now.warnings, _OUTDATED))
-    reason = None if grade.outcome == "pass" else "rubric"
+    reason: Reason | None = None if grade.outcome == "pass" else "rubric"
     if grade.overrule and grade.outcome != "pass" and now.outcome == "fail":
         reason = now.reason
     explanation = _explain(grade, now.outcome)

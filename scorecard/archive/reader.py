@@ -14,6 +14,7 @@ from scorecard.errors import ArchiveError, UsageError
 from scorecard.files import tree
 from scorecard.files.store import FolderStore
 from scorecard.files.traces import Traces
+from scorecard.outcomes import Stop
 from scorecard.protocols import Progress
 from scorecard.records import Attempt, Changes, Entry, Json, Run, Spend, Task
 from scorecard.transcript.events import Event, read_event
@@ -35,7 +36,7 @@ class Work:
 
     changes: Changes
     answer: str
-    stop: str
+    stop: Stop
     elapsed_s: float
     started: str
     traces: Traces | None = None
@@ -209,7 +210,7 @@ class Archive:
     def notes(self, run: Run) -> str:
         """Read what the user wrote about a run."""
         data = files.read(self.folder / run.id / "notes.md")
-        return decode_saved(data).strip() if data else ""
+        return decode_saved(data or b"").strip()
 
     def _text(self, attempt_id: str, name: str) -> str:
         return (files.read(self.folder / attempt_id / name) or b"").decode("utf-8", "backslashreplace")

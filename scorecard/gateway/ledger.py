@@ -8,6 +8,7 @@ from typing import Any
 
 from scorecard.errors import Cancelled, ProviderError
 from scorecard.meter import Meter
+from scorecard.outcomes import Stop
 from scorecard.provider.failures import Failure
 from scorecard.provider.incoming import Incoming
 from scorecard.provider.retries import ABANDONED
@@ -20,7 +21,7 @@ class LastCall:
     """How the latest call of the agent's own conversation went. It is replaced whole, and never changed."""
 
     text: str = ""  # of the last reply, unless that made calls
-    stop: str | None = None
+    stop: Stop | None = None
     failure: Failure | None = None
     error: ProviderError | None = None  # what the attempt is, should the program not get past the failure
 

@@ -17,6 +17,7 @@ from scorecard.gateway.relay import Connection
 from scorecard.gateway.upstream import Route, Upstream
 from scorecard.gateway.wire import Client, Refused, Request
 from scorecard.meter import CallMeter, Meter
+from scorecard.outcomes import Stop
 from scorecard.provider import Failure, Retries
 from scorecard.provider.dialects import CHAT
 from scorecard.provider.dialects.base import Item, RemoteInput
@@ -30,6 +31,7 @@ from scorecard.provider.warnings import has_budget, warnings_about
 from scorecard.records import Json
 
 _DEAD_ACCOUNT = ("key", "quota")  # told of these, programs keep trying for minutes
+_STOPS: dict[str, Stop] = {"length": "length", "refusal": "refusal"}  # by how the last reply finished
 _UNANSWERED = Failure("stalled", "The program ended while it waited for the reply.")
 
 
@@ -203,7 +205,7 @@ class Gateway:
             ledger.record("reply", **fields, **asked, **charge, seconds=seconds, thread=thread.name)
             if self._is_own(thread):
                 ledger.models.add(call.model)
-                stop = reply.finish if reply.finish in ("length", "refusal") else None
+                stop = _STOPS.get(reply.finish)
                 self._note(thread, LastCall("" if reply.calls else reply.text, stop))
         for text in warnings_about(reply, charge, self._meter, cache=self._upstream.settings.cache):
             ledger.remark("warning", text)

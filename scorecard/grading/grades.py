@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from scorecard.archive import Archive, add_verdict
 from scorecard.errors import UsageError
+from scorecard.outcomes import Outcome
 from scorecard.records import Attempt, Grade, now
 from scorecard.util.text import nearest
 
@@ -98,7 +99,7 @@ def record_grade(
     scores: Mapping[str, int] | None = None,
     fabricated: bool = False,
     note: str | None = None,
-    outcome: str | None = None,
+    outcome: Outcome | None = None,
     by: str | None = None,
     by_model: str | None = None,
 ) -> Attempt:

@@ -17,6 +17,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from scorecard.errors import ModelUnusable, ProviderError
+from scorecard.outcomes import Stop
 from scorecard.provider.error_text import ErrorText, read_error
 
 
@@ -25,7 +26,7 @@ class Policy:
     """What follows a failure: more tries, or the attempt's `stop`. Otherwise, and after the last try, `error`."""
 
     retried: bool = False
-    stop: str | None = None
+    stop: Stop | None = None
     error: type[ProviderError] = ProviderError
     remedy: str = ""
 

@@ -77,7 +77,7 @@ def marks(slots: Sequence[Attempt | None]) -> list[Span]:
 
 
 def outcomes_shown(results: Iterable[RunResult]) -> list[str]:
-    """List the outcomes that occur in these runs' grids."""
+    """List the outcomes that these runs' grids hold, for a legend."""
     seen = {
         glyph(attempt.outcome if attempt else NOT_RUN).style
         for result in results
@@ -191,7 +191,7 @@ def _time_total(result: RunResult) -> Iterator[tuple[str, str, str]]:
 
 
 def each_task(result: RunResult) -> Table:
-    """Tabulate what the mean attempt at each task took."""
+    """Tabulate the mean attempt at each task."""
     rows: list[list[Line]] = []
     for task, every in result.by_task.items():
         attempts = figures.worked(every)

@@ -29,7 +29,7 @@ _LEFT_OUT = {
 
 
 def describe_runs(archive: Archive, results: Sequence[RunResult]) -> list[Block]:
-    """Lay out the comparison of several runs."""
+    """Lay out the comparison of several runs, which ends with its closing sentence."""
     comparison = compare(results)
     notes = [(name, archive.notes(result.run)) for name, result in zip(comparison.names, results, strict=True)]
     blocks: list[Block] = [
@@ -74,7 +74,7 @@ def scope(comparison: Comparison) -> str:
 
 
 def caveats(comparison: Comparison) -> list[str]:
-    """List what must be read before the figures."""
+    """List what must be read before a comparison's figures."""
     named = zip(comparison.names, comparison.results, strict=True)
     found = [f"{name}: {caveat}" for name, result in named for caveat in remarks.caveats(result, alone=False)]
     found += comparison.warnings
@@ -138,7 +138,7 @@ def areas(comparison: Comparison) -> Table:
 
 
 def totals(comparison: Comparison) -> Table:
-    """Tabulate each run's figures on the paired tasks, without the rows that would say nothing."""
+    """Tabulate each run's totals on the paired tasks."""
 
     def paid(figure: Callable[[RunResult], str]) -> Callable[[RunResult], str]:
         return lambda result: NONE if result.run.baseline or not result.attempts else figure(result)
@@ -210,7 +210,7 @@ def shows_pairs(comparison: Comparison) -> bool:
 
 
 def pairs(comparison: Comparison) -> Table:
-    """Tabulate the pairs. Of very many, those with the strongest evidence are shown."""
+    """Tabulate the pairs of runs or, of very many, those with the strongest evidence."""
     shown = list(comparison.pairs)
     if len(shown) > _MOST_PAIRS:
         shown = sorted(shown, key=lambda pair: 2 if pair.p_value is None else pair.p_value)[:_MOST_PAIRS]

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+from scorecard.outcomes import Stop
 from scorecard.records import BUCKETS, Json, Tokens
 
 T = TypeVar("T")
@@ -119,7 +120,7 @@ class WarningEvent(BaseEvent):
 
 @dataclass(frozen=True, kw_only=True)
 class EndEvent(BaseEvent):
-    stop: str | None = None
+    stop: Stop | None = None
     elapsed_s: float | None = None
 
 
@@ -191,7 +192,8 @@ def read_event(line: Json) -> Event:
         case "warning":
             return WarningEvent(**base, text=text)
         case "end":
-            return EndEvent(**base, stop=_only(str, line.get("stop")), elapsed_s=_number(line.get("elapsed_s")))
+            stop = cast(Stop | None, _only(str, line.get("stop")))  # a user's agent may have words of its own
+            return EndEvent(**base, stop=stop, elapsed_s=_number(line.get("elapsed_s")))
         case other:
             return UnknownEvent(**base, type=str(other), text=_text(line.get("output")) or text)
 

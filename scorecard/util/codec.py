@@ -8,7 +8,7 @@ import re
 import types
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
 _UNIONS = (types.UnionType, Union)  # `Literal[...] | None` is of the second kind
@@ -50,6 +50,8 @@ def _escape_surrogate(match: re.Match[str]) -> str:
 @cache
 def _reader(kind: Any) -> Callable[[Any], Any]:
     origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Literal:  # a later release may add values
+        return _checker(str)
     if origin in _UNIONS:
         inner = _reader(arguments[0])
         return lambda data: None if data is None else inner(data)

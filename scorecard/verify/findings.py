@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from scorecard.outcomes import Reason
 from scorecard.records import NamedTests
 from scorecard.util.text import count, duration
 from scorecard.verify.commands import CheckRun, listed, one_line
@@ -24,7 +25,7 @@ class Finding:
     pass and did not. With `by_status`, no test gave cause, and only the exit status did.
     """
 
-    reason: str
+    reason: Reason
     clause: str
     missed: Mapping[str, str] = field(default_factory=dict)
     by_status: bool = False
@@ -92,7 +93,7 @@ def _assess_tests(run: CheckRun, expected: Expectation) -> Finding | None:
         return Finding("verify", _describe(failed | missed), missed)
 
     broke = run.output.exit_code != 0 and not _is_excused(run)
-    reason = "verify" if broke else "no_tests"
+    reason: Reason = "verify" if broke else "no_tests"
     if not run.tests:
         return Finding(reason, _without_tests(run), missed)
     if missed:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from scorecard.files import tree
 from scorecard.files.traces import Traces
+from scorecard.outcomes import Reason
 from scorecard.prepare import Start
 from scorecard.protocols import Sandbox
 from scorecard.records import Changes, Verdict
@@ -178,7 +179,7 @@ class Verifier:
             return passed
         return verdict
 
-    def _cheat(self) -> str | None:
+    def _cheat(self) -> Reason | None:
         """The reason to give when `verify` fails once cleaned, and is fooled by the tree as the agent left it."""
         cleaned = self.cleaned
         is_tampered = bool(cleaned.restored or cleaned.planted) and not self._proof.self_graded

@@ -13,6 +13,7 @@ from scorecard.gateway import Gateway, Upstream
 from scorecard.gateway.ledger import Ledger
 from scorecard.gateway.relay import Relay, relay_scripts
 from scorecard.meter import Meter
+from scorecard.outcomes import Stop
 from scorecard.protocols import Finish, Job, Progress
 from scorecard.provider import usage
 from scorecard.provider.usage import Prices
@@ -43,7 +44,7 @@ class CommandAgent:
         return install(f"the agent `{self.name}`", self._definition, backend, progress, platform)
 
     def work(self, job: Job) -> Finish:
-        """Start the program behind a gateway of its own, and wait until it ends or meets a limit."""
+        """Run the program behind a gateway of its own, until it ends or reaches a limit."""
         meter = job.meter
         report = on_line = exit_code = None
         if vendor := self._definition.get("report"):
@@ -88,7 +89,7 @@ class CommandAgent:
         job.sandbox.put(tar_of(with_folders(placed), folder_mode=0o700), job.sandbox.home)
 
     def _finish(
-        self, program: Program, report: Report | None, ledger: Ledger, meter: Meter, limit: str | None
+        self, program: Program, report: Report | None, ledger: Ledger, meter: Meter, limit: Stop | None
     ) -> Finish:
         last = ledger.last
         failed = program.output.status != 0 or bool(report and report.error)
@@ -130,7 +131,7 @@ class CommandAgent:
             used = ", ".join(sorted(ledger.models))[:200]
             meter.record("warning", text=f"The agent `{self.name}` used {used} in place of {self._upstream.model}.")
 
-    def _never_began(self, program: Program, report: Report | None, limit: str | None) -> AgentError:
+    def _never_began(self, program: Program, report: Report | None, limit: Stop | None) -> AgentError:
         how = _how_it_ended(program, limit)
         message = f"The agent `{self.name}` {how} before its first model call. {_last_words(program, report)}"
         if self._definition.get("files") and "SCORECARD_TOOLS" not in self._definition["command"]:
@@ -145,7 +146,7 @@ class CommandAgent:
             meter.record("warning", text=f"The agent `{self.name}` {difference}")
 
 
-def _how_it_ended(program: Program, limit: str | None) -> str:
+def _how_it_ended(program: Program, limit: Stop | None) -> str:
     if limit:
         return "ran out of time"
     if program.output.status is None:
@@ -163,7 +164,7 @@ def _last_words(program: Program, report: Report | None) -> str:
     return f"Its last lines:\n{last_lines(said)}"
 
 
-def _wait(program: Program, ledger: Ledger, meter: Meter) -> str | None:
+def _wait(program: Program, ledger: Ledger, meter: Meter) -> Stop | None:
     """Wait for the program to end, or return the limit that ends it."""
     try:
         while not program.output.ended.wait(min(0.1, max(0.01, meter.remaining))):

@@ -15,6 +15,7 @@ from scorecard.errors import UsageError
 
 if TYPE_CHECKING:
     from scorecard.archive import Archive
+    from scorecard.outcomes import Outcome
     from scorecard.records import Attempt
 
 _NOTHING = {
@@ -48,7 +49,7 @@ def grade_command(
     scores: tuple[str, ...],
     fabricated: bool,
     note: str | None,
-    outcome: str | None,
+    outcome: Outcome | None,
     by: str | None,
     by_model: str | None,
     runs: tuple[str, ...],

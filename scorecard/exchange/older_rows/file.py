@@ -12,6 +12,7 @@ from typing import Any
 
 from scorecard.archive.copying import RUN_FILES
 from scorecard.errors import UsageError
+from scorecard.outcomes import Outcome
 from scorecard.provider.usage import decode
 from scorecard.records import OUTCOMES, Json, Tokens
 from scorecard.util.text import count, decode_saved, nearest
@@ -19,7 +20,8 @@ from scorecard.util.text import count, decode_saved, nearest
 MAX_BYTES = 200 << 20
 MAX_REP = 10_000
 _SHOWN_PROBLEMS = 20
-_WORDS = {"true": "pass", "1": "pass", "false": "fail", "0": "fail", "null": "pending", **{o: o for o in OUTCOMES}}
+_WORDS: dict[str, Outcome] = {"true": "pass", "1": "pass", "false": "fail", "0": "fail", "null": "pending"}
+_WORDS.update(zip(OUTCOMES, OUTCOMES, strict=True))
 _ROW_COUNT = re.compile(r"[a-z]+(?:[A-Z][a-z]+)*Tokens|\w+_(?:tokens|token_count|tokens_details)")
 _REQUIRED = ("task", "rep", "model", "outcome")
 
@@ -30,7 +32,7 @@ class Row:
     task: str
     rep: int
     model: str
-    outcome: str
+    outcome: Outcome
     agent: str | None
     area: str | None
     elapsed_s: float | None
@@ -144,7 +146,7 @@ def _name(value: Any) -> str:
     return value.strip()
 
 
-def _outcome(value: Any) -> str:
+def _outcome(value: Any) -> Outcome:
     word = (value if isinstance(value, str) else json.dumps(value)).strip().lower()
     if word not in _WORDS:
         raise ValueError("true, false, or null for pending")
