@@ -7,8 +7,8 @@ and its exceptions carry statuses that no server sent. Only for an API that has 
 
 from __future__ import annotations
 
-import copy
 import json
+import pickle
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -136,9 +136,10 @@ def _through_litellm(arguments: Json, call: Tapped) -> Any:
     from scorecard.provider.tap import Built, tapped
 
     litellm = load_litellm()
+    arguments = pickle.loads(pickle.dumps(arguments))  # litellm edits what it is given, and deepcopy is slow
     before = tapped.set(call)
     try:
-        return litellm.completion(**copy.deepcopy(arguments), num_retries=0, max_retries=0)  # it edits what it is given
+        return litellm.completion(**arguments, num_retries=0, max_retries=0)
     except Built as built:
         return built.request
     finally:
