@@ -16,6 +16,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Operator, String, is_token_subtype
 
 WORD = re.compile(r"[^\W\d]\w*")
+_LONGEST_LINE = 10_000  # a file with a longer one was minified or generated, and would take minutes to read as code
 _LANGUAGES = {
     "python": "py pyi",
     "javascript": "js mjs cjs jsx",
@@ -81,6 +82,8 @@ class Code:
         self.text = text
         self.language = language_of(path)
         self.lines = ["", *text.split("\n")]
+        if max(map(len, self.lines)) > _LONGEST_LINE:
+            self.language = None
 
     @property
     def bare(self) -> list[str]:

@@ -65,6 +65,8 @@ def introduced(material: Material) -> dict[str, Introduced]:
     """Return the names on the solution's added lines that their own file did not have."""
     found: dict[str, Introduced] = {}
     for edit in material.solution:
+        if edit.new.language is None:
+            continue
         for each in _names_added(edit):
             if each.name not in found or _rank(each) > _rank(found[each.name]):
                 found[each.name] = each
