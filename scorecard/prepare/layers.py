@@ -29,6 +29,10 @@ from scorecard.util.caches import cache_folder, mark_used, trim_cache, writing_t
 _HEAVY_FILE = 1 << 20
 
 
+class DamagedCache(SandboxError):
+    """A cached archive changed or went after it was checked. Making the start again mends that."""
+
+
 @dataclass(frozen=True)
 class Packed:
     digest: str
@@ -144,7 +148,7 @@ def _hash_once(path: Path, version: object) -> str:
 
 def _open(path: Path, digest: str) -> IO[bytes]:
     if not path.exists() or _digest_of(path) != digest:
-        raise SandboxError(f"{path} was damaged or removed during the run. Run again, and it will be made again.")
+        raise DamagedCache(f"{path} was damaged or removed during the run. Run again, and it will be made again.")
     return open(path, "rb")
 
 

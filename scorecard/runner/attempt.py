@@ -161,7 +161,7 @@ def _doubt(sandbox: ShellSandbox, stop: str) -> str | None:
         symptoms.append(Symptom.TIME_OUT)
     if stop == "exit":
         symptoms.append(Symptom.CRASH)
-    faults = sandbox.faults()
+    faults = sandbox.faults(thorough=False)
     for symptom in symptoms:
         if excuse := excuse_for(symptom, faults):
             return excuse

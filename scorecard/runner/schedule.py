@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from scorecard.agents.baselines import Baseline, baseline_answer
 from scorecard.archive import Archive
-from scorecard.errors import Cancelled, ModelUnusable, SandboxError
+from scorecard.errors import Cancelled, ModelUnusable, SandboxError, ScorecardError
 from scorecard.meter import Purse
 from scorecard.meter.pacing import Claim
+from scorecard.prepare.layers import DamagedCache
 from scorecard.prepare.overlay import Overlaid
 from scorecard.protocols import Agent, Layer, Model
 from scorecard.provider import is_local
@@ -62,6 +63,7 @@ class Schedule:
         self._in_sandboxes: set[str] = set()  # those of `_running` that do not wait for the machine
         self._kept = {attempt.id for scheduled in runs for attempt in scheduled.kept}
         self._running: set[str] = set()
+        self._remade: dict[tuple[str, str], Overlaid] = {}  # starts, by run and task, whose cache was lost
         self._unusable: set[str] = set()  # ids of runs
         self._first: dict[str, list[Spend]] = {scheduled.run.id: [] for scheduled in runs}
 
@@ -168,13 +170,14 @@ class Schedule:
         return planned and run.id not in self._unusable and f"{run.id}/{task}/rep{rep}" not in self._kept
 
     def _assign(self, scheduled: ScheduledRun, task: str, rep: int) -> Assignment:
-        start, proof = scheduled.proven[task].start, scheduled.proven[task].proof
+        overlaid = self._remade.get((scheduled.run.id, task), scheduled.overlaid[task])
+        start, proof = overlaid.plain, scheduled.proven[task].proof
         return Assignment(
             archive=self._archive,
             run=scheduled.run,
             rep=rep,
             start=start,
-            overlaid=scheduled.overlaid[task],
+            overlaid=overlaid,
             proof=proof,
             agent=scheduled.agent or Baseline(start, baseline_answer(scheduled.run.agent, start.task)),
             model=scheduled.model,
@@ -192,8 +195,9 @@ class Schedule:
                 began = time.monotonic()
                 attempt = error = None  # the next try sets the last one aside
                 attempt, error = self._try(assignment)
-                if not tries_left or not self._is_worth_another_try(assignment, attempt, error, began):
+                if not tries_left or not (again := self._another_try(assignment, attempt, error, began)):
                     break
+                assignment = again
         except Cancelled:
             pass
         finally:
@@ -213,16 +217,29 @@ class Schedule:
         finally:
             self._in_sandboxes.discard(assignment.id)
 
-    def _is_worth_another_try(
+    def _another_try(
         self, assignment: Assignment, attempt: Attempt, error: Exception | None, began: float
-    ) -> bool:
-        """Whether the machine spoilt an attempt that costs nothing to try again, and is well again after a wait."""
+    ) -> Assignment | None:
+        """Give what to try next, if the machine spoilt an attempt that costs nothing to repeat, and is well again."""
         if attempt.outcome != "error" or not isinstance(error, SandboxError):
-            return False
+            return None
         self._machine.ask_engine()  # so that the queue is held from this moment
         if attempt.model_calls and not self._has_paid_work(assignment):
-            return False
-        return bool(self._machine.faults_since(began)) and self._wait_for_machine()
+            return None
+        if isinstance(error, DamagedCache):
+            return self._with_new_start(assignment)
+        if self._machine.faults_since(began) and self._wait_for_machine():
+            return assignment
+        return None
+
+    def _with_new_start(self, assignment: Assignment) -> Assignment | None:
+        run, task = assignment.run, assignment.start.task
+        try:
+            overlaid = Overlaid.of(assignment.start.preparer.start_for(task), run.overlay, run.omit)
+        except ScorecardError:
+            return None  # a resume meets the same failure, and reports it
+        self._remade[run.id, task.id] = overlaid
+        return replace(assignment, start=overlaid.plain, overlaid=overlaid)
 
     def _project(self, attempt: Attempt) -> None:
         """Once a run's first repetition is in, say what all of them will cost."""

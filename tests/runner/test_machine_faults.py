@@ -162,6 +162,20 @@ def test_a_check_that_the_machine_spoilt_is_run_again_in_a_new_sandbox(space, te
     assert "run again" in space.file(row, "verify.log").read_text()
 
 
+@pytest.mark.parametrize("lost", ["*", "unpacked/*/node_modules"])
+def test_a_cache_that_is_lost_in_the_middle_of_a_run_is_made_again(space, monkeypatch, lost):
+    def remove():
+        for folder in list((space.folder / "cache").glob(lost)):
+            shutil.rmtree(folder)
+
+    monkeypatch.setenv("SCORECARD_CACHE", str(space.folder / "cache"))
+    setup = "mkdir node_modules; head -c 5000000 /dev/zero >node_modules/large"
+    space.suite(TOUCH | {"setup": setup, "verify": "test -e done -a -e node_modules/large"})
+    space.provider.script = meanwhile(steps(bash("touch done"), "Done."), {1: remove})
+    assert outcomes(space.run("--repeat", "2", "--jobs", "1", status=0)) == ["pass", "pass"]
+    assert len(space.provider.requests) == 4
+
+
 def test_a_suspended_runner_uses_up_no_limit(space):
     def suspend():
         runner.send_signal(signal.SIGSTOP)

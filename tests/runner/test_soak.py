@@ -80,7 +80,8 @@ def suspend_for(runner, seconds):
 
 def zero(paths):
     for path in paths:
-        path.write_bytes(bytes(path.stat().st_size))
+        with path.open("r+b") as file:
+            file.write(bytes(path.stat().st_size))
 
 
 def require_a_clean_morning(space, planned):
@@ -127,12 +128,12 @@ def test_a_night_of_faults_on_this_machine(night_space):
         runner.kill()
 
     requests = 2 * TASKS * repeat - 60
-    faults = [*[fill_the_disk, remove_a_sandbox] * 6, *[suspend, thin_the_cache] * 2]
-    space.provider.script = night = Night(17, requests, faults, {requests: zero_the_cache, requests + 6: kill})
+    faults = [*[fill_the_disk, remove_a_sandbox] * 6, *[thin_the_cache, zero_the_cache] * 3, suspend, suspend]
+    space.provider.script = night = Night(17, requests, faults, {requests: kill})
     runner = disk.spawn("run", *space.provider.flags(), "--repeat", repeat, "--jobs", 8, **QUIET)
     runner.wait()
     night.wait()
-    assert {fault.__name__ for fault in faults} <= night.struck.keys()
+    assert night.struck.keys() == {fault.__name__ for fault in (*faults, kill)}
     require_a_clean_morning(space, TASKS * repeat)
 
 

@@ -141,16 +141,19 @@ class ShellSandbox(ABC):
             self._machine.full_disk()
         return result
 
-    def faults(self) -> list[Fault]:
-        """List what has been wrong with the machine in this sandbox's life, for `blame.excuse_for`."""
-        self._look_around()
+    def faults(self, *, thorough: bool = True) -> list[Fault]:
+        """List what has been wrong with the machine in this sandbox's life, for `blame.excuse_for`.
+
+        Where nothing has gone wrong yet, `thorough=False` spares the looks that take long.
+        """
+        self._look_around(thorough)
         if not self._failure and not self._closed:
             self._look_at_disk(FULL)
             if sentence := self.lost_service():
                 self._seen_inside.append(Fault(Part.SERVICE, sentence))
         return [*self._machine.faults_since(self._born), *self._seen_inside]
 
-    def _look_around(self) -> None:  # noqa: B027
+    def _look_around(self, thorough: bool) -> None:  # noqa: B027
         """Note any fault of what only this kind of sandbox relies on."""
 
     def _look_at_disk(self, least: int) -> None:

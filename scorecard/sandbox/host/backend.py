@@ -110,7 +110,7 @@ class HostSandbox(ShellSandbox):
             require_unanswered(self, self.spec.services)
         super().start_services()
 
-    def _look_around(self) -> None:
+    def _look_around(self, thorough: bool) -> None:
         if not all((self._root / name).exists() for name in self._out_of_reach):
             self._seen_inside.append(Fault(Part.FOLDER, f"Something else removed the sandbox's folder, {self._root}."))
 

@@ -17,13 +17,14 @@ from shlex import join
 import scorecard
 from scorecard.errors import SandboxCrashed, SandboxError, UsageError
 from scorecard.protocols import Layer, SandboxSpec
-from scorecard.sandbox.blame import Part
+from scorecard.sandbox.blame import Fault, Part
 from scorecard.sandbox.control.sandbox import OWN_FOLDER, RUN_FOLDER, SPARE_HOME, TOOLS, hosts_file
 from scorecard.sandbox.host import reaper
 from scorecard.sandbox.host.backend import HostBackend, HostSandbox, converse_on
 from scorecard.sandbox.host.cgroups import Cgroups, oom_kills
 from scorecard.sandbox.host.ports import SHARED_PORTS
 from scorecard.sandbox.host.programs import SYSTEM_FOLDERS, is_under
+from scorecard.sandbox.host.unpacking import Unpacked
 from scorecard.sandbox.options import BackendOptions
 from scorecard.sandbox.owner import remove_folder
 from scorecard.sandbox.stacks import stack_of, stacked, up_to_last_large
@@ -150,7 +151,7 @@ class BubblewrapSandbox(HostSandbox):
         self.home, self._pipes_inside = SPARE_HOME, f"{OWN_FOLDER}/pipes"
         self._make_folders("etc")
         self._backend.empty_file.touch()
-        self._from_cache: list[Path] = []
+        self._from_cache: list[Unpacked] = []
         self._overlaid: dict[str, Layer | None] = {}  # by mount point, what is still to be sent there
         self._mounts = [
             *("--proc", "/proc", "--dev", "/dev", "--bind", str(self._root / "tmp"), "/tmp", "--dir", "/var/tmp"),
@@ -226,14 +227,17 @@ class BubblewrapSandbox(HostSandbox):
         return [*lower, "--overlay", str(folder), str(scratch), place]
 
     def _unpacked(self, layer: Layer) -> str:
-        self._from_cache.append(self._backend.unpacker.folder_of(layer))
-        return str(self._from_cache[-1])
+        unpacked = self._backend.unpacker.unpack(layer)
+        self._from_cache.append(unpacked)
+        return str(unpacked.folder)
 
-    def _look_around(self) -> None:
-        super()._look_around()
-        for folder in self._from_cache:
-            if self._backend.unpacker.was_damaged(folder):
-                self._machine.note(Part.CACHE, f"The cached files in {folder} were changed or removed while in use.")
+    def _look_around(self, thorough: bool) -> None:
+        super()._look_around(thorough)
+        for unpacked in self._from_cache:
+            unpacked.look(thorough=thorough)
+            if unpacked.is_damaged:
+                sentence = f"The cached files in {unpacked.folder} were changed or removed while in use."
+                self._seen_inside.append(Fault(Part.CACHE, sentence))
 
     def _identity(self) -> list[str]:
         """An /etc that names only this sandbox and its user."""

@@ -39,7 +39,7 @@ class LocalSandbox(HostSandbox):
         self.workdir, self.home, self._run_folder = (str(self._root / name) for name in ("work", "home", "run"))
         self.tools = str(self._root / "tools")
         if self.spec.tools:
-            self.tools = str(self._backend.unpacker.folder_of(self.spec.tools))
+            self.tools = str(self._backend.unpacker.unpack(self.spec.tools).folder)
         self._launch()
         self._survey(own_processes=False)
         self._shell_pid = int(self._call("sc_say $$")[0])

@@ -13,6 +13,7 @@ import stat
 import tarfile
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -25,26 +26,47 @@ from scorecard.sandbox.owner import remove_folder
 from scorecard.util.atomic import replacing
 from scorecard.util.caches import cache_folder, mark_used, trim_cache, writing_to_cache
 
-_REST = 20  # times as long as a look at a folder took, before the next one
+_REST = 20  # times as long as a look at a folder took, before the next one that can be spared
+
+
+@dataclass(eq=False)
+class Unpacked:
+    """A folder of the cache, and its description at the time when it was found sound."""
+
+    folder: Path
+    description: Json
+    is_damaged: bool = False
+    _next_look: float = 0.0
+
+    def look(self, *, thorough: bool) -> None:
+        """Find out whether it has been damaged since. Unless `thorough`, a large one is listed only now and then."""
+        if self.is_damaged or not (thorough or time.monotonic() >= self._next_look):
+            return
+        began = time.thread_time()
+        try:
+            self.is_damaged |= _describe(self.folder) != self.description
+        except OSError:
+            self.is_damaged = True
+        self._next_look = time.monotonic() + _REST * (time.thread_time() - began)
 
 
 class Unpacker:
-    """Checks each folder against its record once, and unpacks it again if they differ."""
+    """Checks each folder against its record once, and unpacks it again if they differ or it is later found damaged."""
 
     def __init__(self) -> None:
-        self._checked: set[Path] = set()
-        self._next_look: dict[Path, float] = {}
+        self._checked: dict[Path, Unpacked] = {}
 
-    def folder_of(self, layer: Layer) -> Path:
+    def unpack(self, layer: Layer) -> Unpacked:
         """Give a folder that holds the layer's own files."""
         folder = cache_folder("unpacked") / key_of(layer.key)
-        if folder in self._checked and folder.exists():
-            return folder
-        self._checked.discard(folder)
+        if found := self._still_sound(folder):
+            return found
         record = folder.with_suffix(".json")
         mark_used(record)
         with writing_to_cache(), alone(folder.name):
-            if folder not in self._checked and not _matches(folder, record):
+            if found := self._still_sound(folder):
+                return found
+            if not _matches(folder, record):
                 record.unlink(missing_ok=True)
                 remove_folder(folder)
                 folder.mkdir(parents=True)
@@ -53,23 +75,16 @@ class Unpacker:
                 with replacing(record) as sink:
                     sink.write(json.dumps(_describe(folder)).encode())
                 trim_cache()
-            self._checked.add(folder)
-        return folder
+            found = self._checked[folder] = Unpacked(folder, json.loads(record.read_bytes()))
+        return found
 
-    def was_damaged(self, folder: Path) -> bool:
-        """Whether a folder has changed since it was given out, in which case it is unpacked again for its next user.
-
-        A large one is listed only now and then, so that this never takes more than a twentieth of the time.
-        """
-        record = folder.with_suffix(".json")
-        began = time.monotonic()
-        if began < self._next_look.get(folder, 0) and folder.exists() and record.exists():
-            return False
-        if _matches(folder, record):
-            self._next_look[folder] = began + _REST * (time.monotonic() - began)
-            return False
-        self._checked.discard(folder)
-        return True
+    def _still_sound(self, folder: Path) -> Unpacked | None:
+        found = self._checked.get(folder)
+        if found and not folder.exists():
+            found.is_damaged = True
+        if found and not found.is_damaged:
+            return found
+        return None
 
 
 def extract(source: IO[bytes], folder: Path) -> None:
