@@ -14,6 +14,7 @@ _OUTDATED = "Graded by an earlier rubric. `scorecard grade` asks for it again."
 
 
 def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
+    """Apply the lines of `verdicts.jsonl` to an attempt's first record. A line that cannot be read is passed over."""
     """Apply an attempt's later verifications, grades and reviews to its first verdict."""
     verifications: list[Verification] = []
     grades: list[Grade] = []
@@ -59,13 +60,15 @@ def _place(grade: Grade, grades: list[Grade]) -> None:
 
 
 def deciding_grade(attempt: Attempt) -> Grade | None:
-    """The grade that sets the outcome, if one does."""
+    """Find the grade that sets the outcome, if one does."""
     verified = attempt.verifications[-1].outcome if attempt.verifications else attempt.original_outcome
     by_people = [grade for grade in attempt.grades if grade.grader == "person"]
     if not attempt.grades:
         return None
     newest = (by_people or attempt.grades)[-1]
-    return newest if verified == "pending" or (newest.overrule and by_people) else None
+    if verified == "pending" or (newest.overrule and by_people):
+        return newest
+    return None
 
 
 def _explain(grade: Grade, verified: str) -> str:

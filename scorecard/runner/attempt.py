@@ -169,7 +169,7 @@ def _doubt(sandbox: ShellSandbox, stop: str) -> str | None:
 
 
 def _record(assignment: Assignment, verdict: Verdict) -> Attempt:
-    """Every figure comes from the transcript, so the two cannot disagree."""
+    """Build the attempt's record. Every figure comes from the transcript, so the two cannot disagree."""
     run, task = assignment.run, assignment.start.task
     totals = Totals()
     start, end = None, EndEvent()

@@ -114,7 +114,7 @@ def _scheduled(
 
 
 def _allow_open_files(jobs: int) -> None:
-    """The usual soft limit, 256 or 1,024, would end a run of many jobs in errors."""
+    """Raise the limit on open files, since the usual 256 or 1,024 would end a run of many jobs in errors."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 128 + 16 * jobs
     if 0 <= soft < wanted:  # unlimited is -1

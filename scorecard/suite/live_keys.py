@@ -106,9 +106,10 @@ class KeyGuard:
         places = {entry.digest: f"`{path}` in {where}" for path, entry in files.items() if entry.digest}
         for digest, place in {ref: where, **places}.items():
             if digest in self._variables:
+                variable = self._variables[digest]
                 raise UsageError(
-                    f"{place} holds the value of {self._variables[digest]}, "
-                    f"which would reach a sandbox and the archive. {remedy}"
+                    f"{place} holds the value of {variable}, which would reach a sandbox and the archive. {remedy} "
+                    f"If the value is no secret, unset {variable} for this command."
                 )
 
 

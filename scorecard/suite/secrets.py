@@ -31,13 +31,13 @@ _PLACEHOLDER = re.compile(rb"example|password@|changeme|your[_-]|xxxxxx|0000000|
 
 
 def secret_kinds(data: bytes) -> list[str]:
-    """The kinds of secret in some bytes, each with its article, like `a GitHub token`."""
+    """List the kinds of secret in some bytes, each with its article, like `a GitHub token`."""
     kinds = (kind for kind, pattern in _patterns() if any(map(_is_real, pattern.finditer(data))))
     return list(dict.fromkeys(kinds))
 
 
 def find_secrets(tree: Tree, store: Store) -> list[str]:
-    """A sentence for each file that seems to hold a secret."""
+    """Give a sentence for each file that seems to hold a secret."""
     sentences = []
     for path, entry in tree.items():
         if not entry.digest:

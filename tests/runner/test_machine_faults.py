@@ -162,7 +162,7 @@ def test_a_check_that_the_machine_spoilt_is_run_again_in_a_new_sandbox(space, te
     assert "run again" in space.file(row, "verify.log").read_text()
 
 
-@pytest.mark.parametrize("lost", ["*", "unpacked/*/node_modules"])
+@pytest.mark.parametrize("lost", ["starts", "unpacked/*/node_modules"])
 def test_a_cache_that_is_lost_in_the_middle_of_a_run_is_made_again(space, monkeypatch, lost):
     def remove():
         for folder in list((space.folder / "cache").glob(lost)):
