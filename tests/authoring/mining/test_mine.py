@@ -6,10 +6,11 @@ import yaml
 from support.histories import Project, unit_tests
 from support.provider import in_order
 from support.suite_files import STORE, git
-from support.workspace import DOLLAR_A_TOKEN, TOUCH, until
+from support.workspace import DOLLAR_A_TOKEN, until
 
 from scorecard.authoring.mining import evidence
 from scorecard.authoring.mining.writer import read_objections
+from scorecard.authoring.suite_text import with_values
 from scorecard.files import tree
 from scorecard.suite import load_suite, seal
 from scorecard.suite.prompt_marks import prompt_marks
@@ -93,6 +94,7 @@ def test_a_test_that_varies_is_set_aside(space, project, monkeypatch):
     assert names(mined(space)[commit].tests.fix) == ["a"]
 
 
+@pytest.mark.slow
 def test_each_bad_commit_gets_a_named_reason_and_the_rest_go_on(space, project):
     space.write({"tasks.yml": "defaults:\n  verify_timeout: 8\n"})
     good = project.grow("Add a", "a = 1", "a", "a: calc.a")
@@ -162,9 +164,21 @@ def test_a_written_prompt_is_read_blind_mended_and_priced(space, project):
     assert "Marked model-written" in space("report").stdout
 
 
-@pytest.mark.parametrize("suite", ["", yaml.safe_dump([TOUCH]), json.dumps([TOUCH])], ids=["own file", "list", "flow"])
-def test_drafts_are_rewritten_in_place(space, project, suite):
-    space.write({"tasks.yml": suite})
+@pytest.mark.parametrize("flow", [False, True])
+@pytest.mark.parametrize("is_mapping", [False, True])
+def test_new_values_leave_the_rest_of_a_file_as_it_was(flow, is_mapping):
+    def suite(**keys):
+        tasks = [{"id": "a", **keys, "verify": "v"}, {"id": "b", "prompt": "Mine."}]
+        return {"tasks": tasks} if is_mapping else tasks
+
+    text = yaml.safe_dump(suite(prompt="Old\ndraft.\n", mined={"commit": "1"}), default_flow_style=flow) + "# Mine.\n"
+    values = {"prompt": "New:\n\n    # café\n", "mined": {"commit": "1", "writer": "w"}}
+    edited = with_values(text, "a", values)
+    assert yaml.safe_load(edited) == suite(**values) and edited.endswith("# Mine.\n")
+
+
+def test_drafts_are_rewritten_in_place(space, project):
+    space.write({"tasks.yml": ""})
     commit = project.grow("Add a\n\nIt is a number.", "a = 1", "a", "a: calc.a", "odd: calc.a % 2")
     space("mine", project.folder, *UNITTEST, status=0)
     objection = '{"unsupported": ["test_odd"]}'
