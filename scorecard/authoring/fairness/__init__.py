@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from scorecard.authoring.fairness.bound import snapshots, spies
+from scorecard.authoring.fairness.bound import private_calls, snapshots, spies
 from scorecard.authoring.fairness.ids import are_known, ids_affected
 from scorecard.authoring.fairness.leaks import leaks
 from scorecard.authoring.fairness.material import Finding, Material, Texts
@@ -44,6 +44,7 @@ def read_for_fairness(
         *needed_names(prompt, material, thorough=thorough),
         *needed_texts(prompt, material),
         *spies(prompt, material),
+        *private_calls(prompt, material),
         *snapshots(material),
         *reversals(announced, material),
     ]

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from scorecard.authoring.fairness.code import Code, Edit, has_word
+from scorecard.authoring.fairness.code import Block, Code, Edit, has_word
 from scorecard.authoring.fairness.material import Finding, Material, quoted
+from scorecard.authoring.fairness.names import Introduced
 
 # Each finds the last name of what is replaced.
 _PATCHES = [
@@ -79,6 +80,35 @@ def _is_called_near(name: str, change: Edit) -> bool:
         if re.search(rf"\b{name}\(", nearby) or (is_new_here and has_word(nearby, name)):
             return True
     return False
+
+
+def private_calls(prompt: str, material: Material) -> Iterator[Finding]:
+    """Find tests that call a private function in a new way, because the solution changes its parameters."""
+    for change in material.solution:
+        before = {block.name: _parameters(change.old, block) for block in change.old.blocks}
+        for block in change.new.blocks:
+            name, now = block.name, _parameters(change.new, block)
+            if not Introduced(name, change.new, block.line).is_private or has_word(prompt, name):
+                continue
+            if before.get(name, now) != now and sum(each.name == name for each in change.new.blocks) == 1:
+                yield from _calls_of(name, material)
+
+
+def _parameters(code: Code, block: Block) -> int:
+    """Count a function's parameters by the commas between them, so that new types or names are no change."""
+    head = Introduced(block.name, code, block.line).signature.partition(f"{block.name}(")[2]
+    return re.sub(r"\[[^()]*\]", "", head).partition(")")[0].count(",")
+
+
+def _calls_of(name: str, material: Material) -> Iterator[Finding]:
+    for edit in material.tests:
+        for line in edit.added:
+            if re.search(rf"(?<!\w){re.escape(name)}\(", edit.new.bare[line]):
+                tests = edit.new.tests_at(line)
+                if edit.new.language == "go":  # none of them would compile
+                    tests = ()
+                sentence = f"the test calls the private `{name}` with the parameters that the solution gives it."
+                yield Finding("bound", edit.path, line, f"{sentence} Test through what is public instead.", name, tests)
 
 
 def snapshots(material: Material) -> Iterator[Finding]:

@@ -127,6 +127,18 @@ def test_a_stand_in_for_a_private_function_is_bound_once_the_solution_reshapes_i
     assert found("Lock it.", solved, {"test_shop.py": spy}, source) == []
 
 
+def test_a_call_that_follows_a_private_functions_new_parameters_is_bound():
+    head, test = (
+        "package a\n\nfunc split({}) int {{\n\treturn 1\n}}\n",
+        "package a\n\nfunc TestA() {{\n\tsplit({})\n}}\n",
+    )
+    source = {"a.go": head.format("x int"), "a_test.go": test.format("1")}
+    wider = {"a.go": head.format("x int, y int")}, {"a_test.go": test.format("1, 2")}
+    renamed = {"a.go": head.format("y int")}, {"a_test.go": test.format("2")}
+    assert kinds("Mend it.", *wider, source) == [("bound", "split", 4)]
+    assert found("Mend it.", *renamed, source) == []
+
+
 def test_a_private_name_binds_the_tests_that_reach_it_through_a_helper():
     solved = {"shop.py": SHOP + "\ndef _round(x):\n    return x\n"}
     test = (
