@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from scorecard.util.text import without_colours
 
 _HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
-_LOG_HEADING = re.compile(r"^== (.*)\n(?=\$ )", re.MULTILINE)
+_LOG_HEADING = re.compile(r"^===? (service .*(?= ===$)|.*(?=\n\$ )).*\n?", re.MULTILINE)
 _LOG_ENDING = re.compile(r"^== (exit -?\d+|timed out)\s*\Z", re.MULTILINE)
 _CARRIAGE_RETURN = "^M"
 
@@ -94,13 +94,13 @@ class LogSection:
 
 
 def split_log(log: str) -> list[LogSection]:
-    """Split a verify log by check, without the colour codes that test runners print."""
+    """Split a verify log by check and by service, without the colour codes that test runners print."""
     opening, *rest = _LOG_HEADING.split(without_colours(log))
     sections = []
     for heading, text in zip(["", *rest[::2]], [opening, *rest[1::2]], strict=True):
         ending = _LOG_ENDING.search(text)
         if ending:
             sections.append(LogSection(heading, text[: ending.start()].strip("\n"), ending[1]))
-        elif text.strip():
+        elif heading or text.strip():
             sections.append(LogSection(heading, text.strip("\n"), ""))
     return sections

@@ -1,6 +1,6 @@
 from support.archives import add_attempt, add_run
 
-from scorecard.report.sections import split_patch
+from scorecard.report.sections import split_log, split_patch
 
 
 def test_a_plain_diff_splits_by_file_even_where_its_lines_look_like_headers():
@@ -26,3 +26,9 @@ def test_show_folds_each_file_and_each_check_by_itself(archive, space):
     assert [shown.count(f"{name}  +500 -0") for name in ("a.py", "b.py", "c.py")] == [2, 2, 2]
     assert all(f"== {heading}\n" in shown for heading in headings)
     assert shown.count("lines folded") == 5
+
+
+def test_a_log_splits_at_checks_and_services_and_not_at_a_runners_rules():
+    log = "== verify\n$ pytest\n=== 1 failed ===\n== exit 1\n\n=== service db ===\nready\n"
+    sections = [(section.heading, section.text, section.ending) for section in split_log(log)]
+    assert sections == [("verify", "$ pytest\n=== 1 failed ===", "exit 1"), ("service db", "ready", "")]

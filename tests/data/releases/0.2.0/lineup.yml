@@ -1,0 +1,2 @@
+- {label: with-notes, overlay: ./notes, params: {temperature: 0}}
+- {label: no-notes, omit: [AGENTS.md]}

@@ -1,0 +1,1 @@
+sed -i '2s/a - b/sum([a, b])/' calc.py

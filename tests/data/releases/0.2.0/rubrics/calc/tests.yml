@@ -1,0 +1,2 @@
+fix: [test_add.Calc.test_add]
+keep: [test_sub.Calc.test_sub]
