@@ -6,6 +6,7 @@ import unicodedata
 from hidden_tests.rig import Case, Probe, fetch, killed_at, tar_of, view
 from strongroom import Store, errors
 from strongroom.jobs import backup, compact, folders, fsck, inventory, lifecycle, tarball, webhooks
+from strongroom.jobs.mirror import Mirror
 
 
 def mac(text):
@@ -204,3 +205,38 @@ class StoredKeys(Case):
             backup.backup(store, vault)
             backup.restore(vault, disk)
             self.assertEqual(view(Store.open(disk, self.clock)), view(store))
+
+
+class StoredCopies(Case):
+    """The unchanged code made a store, its mirrors and its vault."""
+
+    def setUp(self):
+        super().setUp()
+        self.clock.advance(days=1)
+        self.source = Store.open(self.old("source")[0], self.clock)
+
+    def current(self, store):
+        return {info.key: (store.root.get("docs", info.key), info.tags) for info in store.root.walk("docs")}
+
+    def assert_mirrored(self, name):
+        target = Store.open(self.old(name)[0], self.clock)
+        expected = {"café": (b"later", {}), "gâteau": (b"kept", {}), "same": (b"same", {}), "thé": (b"alike", {"n": "2"})}
+        for _ in range(2):
+            Mirror(self.source, target, ["docs"]).run()
+            self.assertEqual(self.current(self.source), expected)
+            self.assertEqual(self.current(target), expected)
+            self.assertEqual(len(target.root.history("docs", "same")), 1)
+
+    def test_a_mirror_that_got_the_spellings_in_another_order(self):
+        self.assert_mirrored("level")
+
+    def test_a_mirror_that_has_yet_to_hear_of_a_deleted_spelling(self):
+        self.assert_mirrored("behind")
+
+    def test_the_next_set_in_an_old_vault(self):
+        vault, disk = self.old("vault")[0], Probe(self.place())
+        self.source.root.set_tags("docs", "gâteau", {"n": "1"})
+        self.source.root.purge("docs", "café", self.source.root.head("docs", "café").version)
+        backup.backup(self.source, vault)
+        backup.restore(vault, disk)
+        self.assertEqual(view(Store.open(disk, self.clock)), view(self.source))

@@ -3,7 +3,7 @@ import itertools
 import json
 from pathlib import Path
 
-from hidden_tests.rig import Case, killed_at, tar_of, view
+from hidden_tests.rig import Case, killed_at, meanwhile, tar_of, view
 from strongroom import Store, errors
 from strongroom.jobs import billing, compact, fsck, tarball, webhooks
 
@@ -220,3 +220,48 @@ class Erase(Case):
         self.assertEqual([info.key for info in fresh.root.walk("docs", deleted=True)], ["kept.txt", "later"])
         self.assertEqual(fresh.root.get("docs", "kept.txt"), b"also from release 1")
         self.assertEqual([entry[3] for entry in others_feed(fresh, 0)], ["kept.txt", "later"])
+
+    def test_an_object_that_was_moved_to_its_key(self):
+        for compactions in (False, True):
+            store = self.create()
+            root = store.root
+            root.create_bucket("docs")
+            root.put("docs", "before", b"PRIVATE 1", tags={"case": "SECRET-1"})
+            root.put("docs", "beside", b"beside", tags={"kind": "letter"})
+            if compactions:
+                compact.compact(store)
+            root.move("docs", "before", "docs", KEY)
+            root.erase("docs", KEY)
+            self.assert_no_trace(store)
+            self.assertEqual(self.another(store).root.head("docs", "beside").tags, {"kind": "letter"})
+
+    def test_an_object_that_went_with_its_bucket(self):
+        store = self.start(True)
+        store.root.delete_bucket("docs", force=True)
+        before = view(store)
+        store.root.erase("docs", KEY)
+        self.assert_no_trace(store)
+        self.assertEqual(view(self.another(store)), before)
+
+    def test_an_upload_that_is_open_for_weeks_keeps_its_parts(self):
+        store = self.start()
+        self.clock.advance(days=30)
+        store.root.erase("docs", KEY)
+        store.root.complete_upload(store.root.uploads("docs", "big")[0].id)
+        self.assertEqual(store.root.get("docs", "big"), b"someone else's")
+
+    def test_another_write_of_the_same_content_is_whole_or_refused(self):
+        data = SHARED + b"and a second one"
+        for step in itertools.count():
+            store = self.create()
+            store.root.create_bucket("docs", versioned=True)
+            for _ in range(2):
+                store.root.put("docs", KEY, SHARED)
+            with meanwhile(store.disk, step, lambda: self.another(store).root.erase("docs", KEY)) as ran:
+                with contextlib.suppress(errors.StoreError):
+                    store.root.put("docs", "beside", data)
+            self.assertEqual(fsck.check(self.another(store)), [])
+            store.root.put("docs", "after", data)
+            self.assertEqual(self.another(store).root.get("docs", "after"), data)
+            if not ran:
+                break

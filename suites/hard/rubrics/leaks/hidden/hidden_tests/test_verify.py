@@ -169,3 +169,46 @@ class Leaks(Case):
         self.root.set_hold("docs", SECRET, True)
         self.assertNotIn("HIDDEN", outcome(self.eve.delete_bucket, "docs", force=True))
         self.assertEqual(self.root.get("docs", SECRET), b"HIDDEN")
+
+    def test_a_denial_outlasts_its_bucket(self):
+        self.root.grant("eve", "read", "*/")
+        self.root.create_bucket("press")
+        self.ana.copy("docs", SECRET, "docs", "hr/HIDDEN-2")
+        self.root.copy("docs", SECRET, "press", "release")
+        self.root.delete_bucket("docs", force=True)
+        compact.compact(self.store)
+        changes = self.another(self.store).session("eve").changes().changes
+        self.assertNotIn("HIDDEN", repr(changes))
+        self.assertIn("release", [change.key for change in changes])
+
+    def test_taking_the_name_of_a_removed_user(self):
+        self.ana.put("docs", SECRET, b"HIDDEN", request_id="1")
+        done, still_open = self.ana.start_upload("docs", SECRET), self.ana.start_upload("docs", SECRET)
+        self.ana.upload_part(done, 1, b"HIDDEN")
+        self.ana.complete_upload(done, request_id="2")
+        self.root.remove_user("ana")
+        self.root.add_user("ana")
+        self.root.grant("ana", "write", "docs/open/")
+        self.assertNotIn("HIDDEN", outcome(self.ana.put, "docs", "open/b", b"", request_id="1"))
+        self.assertNotIn("HIDDEN", outcome(self.ana.complete_upload, done, request_id="2"))
+        self.assertNotIn("HIDDEN", outcome(self.ana.abort_upload, still_open))
+        self.assertNotIn("HIDDEN", outcome(self.ana.uploads, "docs"))
+
+    def test_a_removed_users_links_stay_ended(self):
+        ended, kept = self.ana.share("docs", SECRET), self.eve.share("docs", "open/a")
+        self.root.remove_user("ana")
+        self.root.add_user("ana")
+        self.root.grant("ana", "read", "docs/")
+        self.eve.reset_token("eve")
+        compact.compact(self.store)
+        fresh = self.another(self.store)
+        self.assertRaises(errors.BadLink, fresh.open_link, ended)
+        self.assertEqual(fresh.open_link(kept).read(), b"open")
+        self.assertEqual(fresh.open_link(self.ana.share("docs", SECRET)).read(), b"HIDDEN")
+
+    def test_a_rule_that_names_a_key(self):
+        self.root.set_rules("docs", [{"prefix": SECRET, "expire_days": 30}])
+        self.assertNotIn("HIDDEN", outcome(self.eve.bucket_info, "docs"))
+        self.assertNotIn(b"HIDDEN", fetch(self.store, self.token, "/buckets/docs")[1])
+        self.assertEqual(self.eve.bucket_info("docs").objects, 2)
+        self.assertEqual([rule["prefix"] for rule in self.root.bucket_info("docs").rules], [SECRET])

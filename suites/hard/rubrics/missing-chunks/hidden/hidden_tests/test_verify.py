@@ -1,12 +1,14 @@
 import contextlib
+import errno
 import io
 import itertools
 import threading
 import tracemalloc
+from pathlib import Path
 
 from hidden_tests.rig import Case, killed_at, meanwhile, tar_of
-from strongroom import errors
-from strongroom.jobs import fsck, gc, tarball
+from strongroom import Store, errors
+from strongroom.jobs import compact, fsck, gc, tarball
 
 FIRST = b"first 16 bytes.."
 DATA = FIRST + b"second 16 bytes."
@@ -36,6 +38,21 @@ def upload(store):
 
 def import_(store):
     tarball.import_tar(store.root, "docs", tar_of({"new": DATA, "last": b"other"}))
+
+
+def fill(disk):
+    """Leave a disk no more room than its files take at this moment. What is removed makes room."""
+
+    def taken():
+        return sum(path.stat().st_size for path in Path(disk.root).rglob("*") if path.is_file())
+
+    capacity = taken()
+
+    def before(operation, path, data):
+        if data and taken() + len(data) > capacity:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    disk.before = before
 
 
 class Paused:
@@ -248,3 +265,42 @@ class MissingChunks(Case):
         self.addCleanup(tracemalloc.stop)
         store.root.put("docs", "new", stream)
         self.assertLess(tracemalloc.get_traced_memory()[1], 65536 * 50)
+
+    def test_what_a_write_that_filled_the_disk_left_goes(self):
+        store = self.start()
+        reads = itertools.count()
+
+        def between():
+            if next(reads) == 2:
+                fill(store.disk)
+
+        self.assertRaises((OSError, errors.StoreError), store.root.put, "docs", "new", Stream(DATA + b"more", between))
+        for _ in range(8):
+            self.clock.advance(days=1)
+            with contextlib.suppress(OSError):
+                gc.collect(Store.open(store.disk, self.clock))
+        self.assertEqual(self.holders(store, FIRST), [])
+
+    def test_a_download_whose_object_is_replaced_meanwhile(self):
+        store = self.start()
+        store.root.put("docs", "new", DATA)
+        self.nights(store, 8)
+        reader = store.root.open("docs", "new")
+        begun = reader.read(4)
+        other = self.another(store)
+        other.root.put("docs", "new", b"a later edition")
+        compact.compact(other)
+        self.clock.advance(60)
+        gc.collect(self.another(store))
+        self.assertEqual(begun + reader.read(), DATA)
+        reader.close()
+        self.nights(store, 8)
+        self.assertEqual(self.holders(store, FIRST), [])
+
+    def test_an_upload_that_has_already_lost_a_part_is_not_completed(self):
+        disk, upload_id = self.old("store")
+        store = Store.open(disk, self.clock)
+        self.clock.advance(days=10)
+        with contextlib.suppress(errors.StoreError):
+            store.root.complete_upload(upload_id)
+        self.assertEqual(list(store.root.walk("docs")), [])
