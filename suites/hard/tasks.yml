@@ -71,8 +71,8 @@ tasks:
     prompt: |
       Legal has to honour erasure requests. Add `session.erase(bucket, key)`, for administrators. When it returns, the
       object is gone with all its history, also if it was deleted or purged earlier, and no file in the store's folder
-      holds its key, its tags or its content any more, except for what other objects have too. Nothing else may be
-      disturbed. Leave vaults, mirrors and grants aside.
+      holds its key, its tags or its content any more, except for what objects that still exist have too. Nothing else
+      may be disturbed. Leave vaults, mirrors and grants aside.
 
   - id: accents
     title: One key, two spellings
@@ -81,4 +81,4 @@ tasks:
       Files from Macs show up twice, because macOS spells `é` as `e` plus a combining accent. Make keys that are
       canonically equivalent in Unicode the same key, everywhere, and always show them in NFC. Where a store already
       has both spellings, they become one object with the versions of both, and if either could be read, a read gets
-      the later written of those that could. Leave mirrors aside.
+      the later written of those that could.
