@@ -1,8 +1,10 @@
+import contextlib
+import errno
 import itertools
 import random
 
-from hidden_tests.rig import Case, Probe, killed_at, meanwhile, tar_of
-from strongroom import Store
+from hidden_tests.rig import Case, Killed, Probe, killed_at, meanwhile, tar_of
+from strongroom import Disk, Store, errors
 from strongroom.jobs import backup, compact, lifecycle, tarball
 from strongroom.jobs.mirror import Mirror
 
@@ -160,6 +162,82 @@ class MirrorDrift(Case):
                     Mirror(self.source, self.target, ["plain"]).run()
                 self.sync("plain")
                 if not ran:
+                    break
+
+    def overlap(self, change):
+        """Yield after a run during which, at each moment in turn, `change` happens and a second job does a whole run."""
+
+        def second_job():
+            if self.target.disk.locks:
+                return  # it would wait for the first
+            source = self.another(self.source)
+            change(source.root)
+            Mirror(source, self.another(self.target), ["docs", "plain"]).run()
+
+        source, target = self.source, self.target
+        for step in itertools.count():
+            self.source, self.target = self.clone(source), self.clone(target)
+            with meanwhile(self.source.disk, step, second_job) as ran, contextlib.suppress(errors.StoreError):
+                Mirror(self.source, self.target, ["docs"]).run()
+            self.sync("docs")
+            yield
+            if not ran:
+                break
+
+    def test_two_jobs_at_once_add_one_version(self):
+        self.root.put("docs", "a", b"changed")
+        self.root.put("docs", "b", b"two")
+        for _ in self.overlap(lambda root: None):
+            self.assertEqual(depths(self.target), {"a": 2, "b": 1})
+
+    def test_a_slow_job_does_not_undo_a_faster_one_for_good(self):
+        def change(root):
+            root.put("docs", "a", b"changed again")
+            root.delete("docs", "b")
+
+        self.root.put("docs", "a", b"changed")
+        self.root.put("docs", "b", b"two")
+        for _ in self.overlap(change):
+            self.sync()
+
+    def test_a_compaction_of_the_source_that_is_killed_at_each_point(self):
+        for number in range(20):
+            self.root.put("docs", f"k{number}", b"")
+        compact.compact(self.source)
+        self.root.put("docs", "last", b"")
+        source, target = self.source, self.target
+        for step in itertools.count():
+            victim = self.clone(source)
+            killed = killed_at(victim.disk, step, lambda: compact.compact(victim))
+            self.source, self.target = self.another(victim), self.clone(target)
+            self.sync()
+            if not killed:
+                break
+
+    def test_a_run_that_is_interrupted_in_the_middle_of_an_append(self):
+        def tear(operation, path, data):
+            if operation == "append" and next(appends) == step:
+                torn.append(path)
+                Disk.append(victim.disk, path, data[: len(data) // 2])
+                raise error(errno.ENOSPC, "No space left on device")
+
+        self.root.put("docs", "b", b"two")
+        self.root.delete("docs", "a")
+        target = self.target
+        for error in (Killed, OSError):
+            for step in itertools.count():
+                victim, appends, torn = self.clone(target), itertools.count(), []
+                victim.disk.before = tear
+                with contextlib.suppress(error, errors.StoreError):
+                    Mirror(self.source, victim, ["docs"]).run()
+                victim.disk.before = None
+                if error is Killed:
+                    victim = self.another(victim)
+                Mirror(self.source, victim, ["docs"]).run()
+                office = self.another(victim)
+                self.assertEqual(current(office, "docs"), current(self.source, "docs"))
+                self.assertEqual(depths(office)["b"], 1)
+                if not torn:
                     break
 
     def test_unchanged_content_is_not_read(self):

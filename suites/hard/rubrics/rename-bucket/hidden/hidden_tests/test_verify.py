@@ -1,11 +1,13 @@
 import io
 import itertools
 import json
+import tarfile
 
-from hidden_tests.rig import Case, Probe, killed_at, view
+from hidden_tests.rig import Case, Probe, killed_at, tar_of, view
 from strongroom import Store, errors
 from strongroom.cli.main import main
-from strongroom.jobs import backup, billing, compact, fsck, lifecycle, webhooks
+from strongroom.jobs import backup, billing, compact, folders, fsck, lifecycle, tarball, webhooks
+from strongroom.jobs.mirror import Mirror
 
 KINDS = ("written", "deleted", "purged", "tagged", "bucket_created", "bucket_deleted")
 
@@ -24,6 +26,12 @@ def delivered(store):
 def bills(store):
     found = [*billing.statements(store.root, "2023-11"), *billing.statements(store.root, "2023-12")]
     return [(entry.owner, entry.month, entry.byte_seconds) for entry in found]
+
+
+def contents(store, bucket):
+    if bucket not in store.root.buckets():
+        return {}
+    return {info.key: store.root.get(bucket, info.key) for info in store.root.walk(bucket)}
 
 
 class RenameBucket(Case):
@@ -203,6 +211,42 @@ class RenameBucket(Case):
         backup.restore(vault, disk)
         self.assert_like_twin(Store.open(disk, self.clock))
 
+    def test_the_feed_of_a_deleted_bucket_is_not_inherited(self):
+        eve = self.store.session("eve")
+        eve.create_bucket("mine")
+        eve.add_hook("http://localhost/3", "mine")
+        eve.put("mine", "own", b"")
+        self.root.create_bucket("staff")
+        self.root.put("staff", "dismissals/smith", b"")
+        self.root.delete_bucket("staff", force=True)
+        eve.rename_bucket("mine", "staff")
+        self.assertEqual([key for _, _, key, _ in feed(eve) if key], ["own"])
+        self.assertEqual([key for _, bucket, key, _ in delivered(self.store) if bucket == "staff"], ["own"])
+
+    def test_charges_of_buckets_that_were_deleted_before_the_upgrade(self):
+        store = Store.open(self.old("reused")[0], self.clock)
+        [(_, _, november), (_, _, december)] = bills(store)
+        store.root.rename_bucket("docs", "papers")
+        self.assertEqual([bill[2] for bill in bills(store)], [november, {"papers": sum(december.values())}])
+        store.root.rename_bucket("papers", "third")
+        self.assertEqual([bill[2] for bill in bills(store)], [november, {"papers": december["papers"], "third": 300}])
+
+    def test_mirrors(self):
+        office = self.create()
+
+        def mirror(*buckets):
+            Mirror(self.store, office, buckets).run()
+            for bucket in buckets:
+                self.assertEqual(contents(office, bucket), contents(self.store, bucket))
+
+        mirror("docs", "docs-2")
+        self.rename()
+        mirror("docs", "docs-2")
+        mirror("papers", "docs-2")
+        for old, new in (("papers", "spare"), ("docs-2", "papers"), ("spare", "docs-2")):
+            self.root.rename_bucket(old, new)
+        mirror("papers", "docs-2")
+
     def test_a_store_and_a_link_from_before(self):
         disk, notes = self.old("store")
         store = Store.open(disk, self.clock)
@@ -212,3 +256,74 @@ class RenameBucket(Case):
         self.assertEqual(store.root.get("papers", "old.txt"), b"from release 1")
         self.assertEqual([key for _, _, key, _ in feed(store.root, bucket="papers")], [None, "old.txt", "a", "b", "c"])
         self.assertEqual(billing.statement(store.root, "root", "2023-11").byte_seconds, {"papers": amount})
+
+
+class WhileRunning(Case):
+    """Another process renames docs to papers, and makes a new docs, when the work is plainly under way."""
+
+    FILES = {"a": b"one", "b": b"two", "c": b"three"}
+
+    def setUp(self):
+        super().setUp()
+        self.store = self.create(segment_records=1000)
+        self.root = self.store.root
+        self.root.create_bucket("docs")
+        for key, data in self.FILES.items():
+            self.root.put("docs", key, data)
+
+    def rename(self):
+        self.store.disk.before = None
+        other = self.another(self.store).root
+        other.rename_bucket("docs", "papers")
+        other.create_bucket("docs")
+        other.put("docs", "c", b"unrelated")
+
+    def rename_at_the_first_chunk(self):
+        def before(operation, path, data):
+            if operation in ("read", "write") and path.startswith("chunks/"):
+                self.rename()
+
+        self.store.disk.before = before
+
+    def assert_holds(self, files):
+        self.assertEqual(contents(self.store, "papers"), files)
+        self.assertEqual(contents(self.store, "docs"), {"c": b"unrelated"})
+
+    def test_a_put(self):
+        self.rename_at_the_first_chunk()
+        self.root.put("docs", "d", b"four")
+        self.assert_holds({**self.FILES, "d": b"four"})
+
+    def test_an_import(self):
+        self.rename_at_the_first_chunk()
+        tarball.import_tar(self.root, "docs", tar_of({"d": b"four", "e": b"five"}))
+        self.assert_holds({**self.FILES, "d": b"four", "e": b"five"})
+
+    def test_an_export(self):
+        file = io.BytesIO()
+        self.rename_at_the_first_chunk()
+        tarball.export_tar(self.root, "docs", file)
+        with tarfile.open(fileobj=io.BytesIO(file.getvalue())) as archive:
+            self.assertEqual({member.name: archive.extractfile(member).read() for member in archive}, self.FILES)
+
+    def test_a_push(self):
+        folder, files = self.place(), {"a": b"changed", "d": b"four"}
+        folder.mkdir()
+        for name, data in files.items():
+            (folder / name).write_bytes(data)
+        self.rename_at_the_first_chunk()
+        folders.push(self.root, folder, "docs", delete=True)
+        self.assert_holds(files)
+
+    def test_a_pull(self):
+        folder = self.place()
+        self.rename_at_the_first_chunk()
+        folders.pull(self.root, folder, "docs")
+        self.assertEqual({path.name: path.read_bytes() for path in folder.iterdir()}, self.FILES)
+
+    def test_a_walk_of_more_than_one_page(self):
+        keys = tarball.import_tar(self.root, "docs", tar_of({f"k{number}": b"" for number in range(1001)}))
+        walk = self.root.walk("docs")
+        first = next(walk)
+        self.rename()
+        self.assertEqual([info.key for info in (first, *walk)], [*self.FILES, *keys])
