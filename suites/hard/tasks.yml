@@ -63,7 +63,7 @@ tasks:
     prompt: |
       Add `session.rename_bucket(old, new)` and `strongroom bucket rename OLD NEW`, for whoever may delete the bucket.
       Afterwards everything should be as if the bucket had had the new name from the start, and the old name is free.
-      Leave mirrors aside.
+      The store stays in use meanwhile, and a rename must not disturb anything that is running.
 
   - id: erase
     title: Erase every trace of an object
