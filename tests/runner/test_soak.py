@@ -19,7 +19,7 @@ from support.engine import BUSYBOX_IMAGE, use_engine
 from support.faults import EngineRelay, SmallDisk
 from support.provider import Http, bash, steps
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
 TASKS = 4
 # The check computes, and needs both the fix and what `setup` cached, which is large enough to be kept unpacked.
@@ -101,7 +101,7 @@ def require_a_clean_morning(space, planned):
     assert all(space.file({"id": name}, "transcript.jsonl").read_bytes() == was for name, was in passed.items())
 
 
-def test_a_night_of_faults_on_this_machine(night_space):
+def test_a_night_of_faults_on_this_machine(night_space, request):
     space, repeat = night_space, 60
     disk = SmallDisk(space.folder / "small", 200)
 
@@ -131,13 +131,14 @@ def test_a_night_of_faults_on_this_machine(night_space):
     faults = [*[fill_the_disk, remove_a_sandbox] * 6, *[thin_the_cache, zero_the_cache] * 3, suspend, suspend]
     space.provider.script = night = Night(17, requests, faults, {requests: kill})
     runner = disk.spawn("run", *space.provider.flags(), "--repeat", repeat, "--jobs", 8, **QUIET)
+    request.addfinalizer(runner.kill)
     runner.wait()
     night.wait()
     assert night.struck.keys() == {fault.__name__ for fault in (*faults, kill)}
     require_a_clean_morning(space, TASKS * repeat)
 
 
-def test_a_night_of_faults_in_the_engine(night_space, monkeypatch):
+def test_a_night_of_faults_in_the_engine(night_space, monkeypatch, request):
     space, repeat = night_space, 15
     use_engine()
 
@@ -161,6 +162,7 @@ def test_a_night_of_faults_in_the_engine(night_space, monkeypatch):
         faults = [freeze, restart, restart, restart, suspend]
         space.provider.script = night = Night(17, 2 * TASKS * repeat - 30, faults, {})
         runner = space.spawn("run", *space.provider.flags(), "--repeat", str(repeat), stderr=None, **QUIET)
+        request.addfinalizer(runner.kill)
         runner.wait()
         night.wait()
         assert night.struck.total() == len(faults)
