@@ -3,9 +3,10 @@ import errno
 import itertools
 from pathlib import Path
 
-from hidden_tests.rig import CHANGING, Case, Killed, killed_at, tar_of, view
+from hidden_tests.rig import CHANGING, Case, Killed, Probe, killed_at, tar_of, view
 from strongroom import Disk, Store, errors
-from strongroom.jobs import compact, fsck, tarball
+from strongroom.jobs import backup, compact, fsck, tarball
+from strongroom.jobs.mirror import Mirror
 
 CALLS = {
     "put": lambda root: root.put("docs", "a", b"replaced", request_id="1"),
@@ -134,12 +135,78 @@ class PowerCut(Case):
                 self.assertEqual(written(store), list(expected))
                 self.carry_on([store, self.another(store)])
 
+    def test_a_store_whose_compaction_the_power_cut_interrupted(self):
+        disk, numbers = self.old("cut-in-compaction")
+        store = Store.open(disk, self.clock)
+        self.assertEqual({info.key for info in store.root.walk("docs")}, set(numbers))
+        for cursor in range(max(numbers.values())):
+            with contextlib.suppress(errors.CursorExpired):
+                self.assertEqual(written(store, cursor), [key for key in numbers if numbers[key] > cursor])
+        self.assertEqual(written(store, numbers["last"] - 1), ["last"])
+
+    def small(self):
+        store = self.create()
+        store.root.create_bucket("docs")
+        store.root.put("docs", "a", b"content in more than one chunk")
+        return store
+
+    def drill(self, vault):
+        """Restore every set that a vault lists, and return the views."""
+        views = []
+        for entry in backup.sets(vault):
+            disk = Probe(self.place())
+            backup.restore(vault, disk, entry.number)
+            views.append(view(Store.open(disk, self.clock)))
+        return views
+
+    def test_a_backup_that_is_interrupted_at_each_point(self):
+        store = self.small()
+        for error in (Killed, OSError):
+            for step in itertools.count():
+                vault = Probe(self.place())
+                failed = interrupt(vault, step, 0, error, lambda: backup.backup(self.another(store), vault))
+                self.assertIn(self.drill(vault), ([], [view(store)]))
+                backup.backup(store, vault)
+                self.assertEqual(self.drill(vault)[-1], view(store))
+                if not failed:
+                    break
+
+    def test_a_kill_at_each_point_of_pruning(self):
+        store, start, views = self.small(), Probe(self.place()), []
+        for number in range(3):
+            store.root.put("docs", "a", b"%d" % number)
+            backup.backup(store, start, full=number == 2)
+            views.append(view(store))
+        for step in itertools.count():
+            vault = self.copy_of(start)
+            killed = killed_at(vault, step, lambda: backup.prune(vault, 1))
+            for seen in self.drill(vault):
+                self.assertIn(seen, views)
+            backup.prune(vault, 1)
+            self.assertEqual(self.drill(vault), views[-1:])
+            if not killed:
+                break
+
+    def test_a_kill_at_each_point_of_a_mirror_run(self):
+        store, start = self.small(), self.create()
+        Mirror(store, start, ["docs"]).run()
+        store.root.put("docs", "b", b"two")
+        for step in itertools.count():
+            victim = self.clone(start)
+            killed = killed_at(victim.disk, step, Mirror(store, victim, ["docs"]).run)
+            office = self.another(victim)
+            Mirror(store, office, ["docs"]).run()
+            self.assertEqual(office.root.get("docs", "b"), b"two")
+            self.assertEqual(len(office.root.history("docs", "b")), 1)
+            if not killed:
+                break
+
     def test_a_changed_byte_is_never_passed_over(self):
         store = self.start()
         expected = view(store)
         name = "journal/" + store.disk.list("journal")[-1]
         data = store.disk.read(name)
-        ends = [index for index, byte in enumerate(data[:-1]) if byte == ord("\n")]
+        ends = [index for index, byte in enumerate(data) if byte == ord("\n")]
         for index in [*range(0, len(data) - 1, 29), *ends]:
             disk = self.copy_of(store.disk)
             Path(disk.root, name).write_bytes(data[:index] + b"~" + data[index + 1 :])
