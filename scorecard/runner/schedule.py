@@ -194,7 +194,12 @@ class Schedule:
             for tries_left in reversed(range(_TRIES)):
                 began = time.monotonic()
                 attempt = error = None  # the next try sets the last one aside
+                had_work = self._has_paid_work(assignment)
                 attempt, error = self._try(assignment)
+                # A kill may leave work that was in doubt. If that now fails, one resume should still finish the job.
+                work_is_void = had_work and attempt.outcome == "error" and not self._has_paid_work(assignment)
+                if tries_left and work_is_void and self._wait_for_money(assignment):
+                    continue
                 if not tries_left or not (again := self._another_try(assignment, attempt, error, began)):
                     break
                 assignment = again

@@ -125,6 +125,17 @@ def test_a_program_that_the_engine_held_up_is_not_blamed_for_its_time(space, rel
     assert (row["outcome"], row["stop"]) == ("error", "timeout") and "did not answer" in row["explanation"]
 
 
+def test_one_resume_redoes_doubted_work_that_a_kill_left_without_a_verdict(space):
+    space.write({"rubrics/touch/solution.sh": "touch done\n"})
+    space.suite(TOUCH)
+    (row,) = space.json("run", "--agent", "reference")["attempts"]
+    space.file(row, "result.json").unlink()
+    changes = space.file(row, "changes.json")
+    changes.write_text(json.dumps(json.loads(changes.read_text()) | {"files": {}, "doubt": "The disk was full."}))
+    assert outcomes(space.json("run", "--resume", "latest", status=0)) == ["pass"]
+    assert "The disk was full" in space.file(row, "tries/2/result.json").read_text()
+
+
 def test_to_say_that_the_disk_is_full_excuses_nothing(space):
     row = space.attempt(TOUCH | {"verify": "echo x >/dev/full"}, "echo x >/dev/full")
     assert row["outcome"] == "fail"
