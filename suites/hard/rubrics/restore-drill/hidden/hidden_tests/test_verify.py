@@ -1,10 +1,11 @@
 import contextlib
+import errno
 import itertools
 from pathlib import Path
 
 from hidden_tests.rig import Case, Probe, killed_at, meanwhile, view
 from strongroom import Store, errors
-from strongroom.jobs import backup, compact, fsck, gc
+from strongroom.jobs import backup, compact, fsck, gc, nightly
 
 
 class RestoreDrill(Case):
@@ -64,6 +65,49 @@ class RestoreDrill(Case):
         restored = self.restored()
         restored.root.complete_upload(upload)
         self.assertEqual(restored.root.get("docs", "big"), b"one, two")
+
+    def test_nightly_runs_while_an_upload_stays_open_for_weeks(self):
+        upload = self.root.start_upload("docs", "big")
+        self.root.upload_part(upload, 1, b"one, ")
+        self.take()
+        self.clock.advance(days=10)
+        self.root.upload_part(upload, 2, b"two")
+        self.collect(self.store)
+        steps = nightly.run(self.another(self.store), self.vault)
+        self.assertEqual([step for step in steps if not step.ok], [])
+        restored = self.restored()
+        restored.root.complete_upload(upload)
+        self.assertEqual(restored.root.get("docs", "big"), b"one, two")
+
+    def test_after_a_compaction_that_was_killed_at_each_point(self):
+        self.take()
+        for number in range(20):
+            self.root.put("docs", f"k{number}", b"")
+        compact.compact(self.store)
+        self.root.put("docs", "last", b"")
+        for step in itertools.count():
+            store, vault = self.clone(self.store), self.copy_of(self.vault)
+            killed = killed_at(store.disk, step, lambda: compact.compact(store))
+            backup.backup(self.another(store), vault)
+            self.assertEqual(view(self.restored(vault=vault)), view(self.store))
+            if not killed:
+                break
+
+    def test_after_a_write_that_met_a_full_disk(self):
+        def full_disk(operation, path, data):
+            if operation == "append":
+                raise OSError(errno.ENOSPC, "No space left on device")
+
+        self.store.disk.before = full_disk
+        with contextlib.suppress(OSError, errors.StoreError):
+            self.root.delete("docs", "a")
+        self.store.disk.before = None
+        backup.backup(self.store, self.vault)
+        other = self.another(self.store)
+        self.assertEqual(view(self.restored()), view(other))
+        other.root.put("docs", "b", b"CONTENT of b")
+        backup.backup(other, self.vault)
+        self.assertEqual(view(self.restored()), view(other))
 
     def test_content_that_went_and_came_back(self):
         self.take()
