@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from scorecard.util.text import without_colours
 
-_HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+_HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _LOG_HEADING = re.compile(r"^===? (service .*(?= ===$)|.*(?=\n\$ )).*\n?", re.MULTILINE)
 _LOG_ENDING = re.compile(r"^== (exit -?\d+|timed out)\s*\Z", re.MULTILINE)
 _CARRIAGE_RETURN = "^M"

@@ -32,3 +32,8 @@ def test_a_log_splits_at_checks_and_services_and_not_at_a_runners_rules():
     log = "== verify\n$ pytest\n=== 1 failed ===\n== exit 1\n\n=== service db ===\nready\n"
     sections = [(section.heading, section.text, section.ending) for section in split_log(log)]
     assert sections == [("verify", "$ pytest\n=== 1 failed ===", "exit 1"), ("service db", "ready", "")]
+
+
+def test_a_hunk_header_with_an_absurd_count_is_only_text():
+    header = f"@@ -1,{'9' * 5000} +1 @@"
+    assert split_patch(f"--- a/x\n{header}\n")[0].lines == [header]
