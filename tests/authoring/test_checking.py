@@ -142,7 +142,7 @@ def test_check_warns_of_an_expected_output_that_the_agent_may_change(space):
     space.suite(task)
     assert "is checked with `expected.txt`, which" in space("check", "--repeat", "1").stdout
     space.suite(task | {"protect": ["expected.txt"]})
-    assert "Warning" not in space("check", "--repeat", "1").stdout
+    assert "expected.txt" not in space("check", "--repeat", "1").stdout
 
 
 def test_reverify_applies_a_mended_check_and_keeps_the_first_verdict(space):

@@ -68,9 +68,9 @@ def test_captured_work_is_verified_without_the_model(space, monkeypatch):
     assert len(space.provider.requests) == 2
 
 
-def test_the_total_budget_leaves_an_attempt_unscored(space):
+def test_the_total_budget_starts_no_attempt_that_it_cannot_finish(space):
     (run,) = space.run("--repeat", "3", "--jobs", "1", "--total-budget", "3", status=3)["runs"]
-    assert (run["counts"]["pass"], sum(run["counts"].values()), run["cost_usd"]) == (1, 1, 3)
+    assert (run["counts"]["pass"], sum(run["counts"].values()), run["cost_usd"]) == (1, 1, 2)
     assert re.search(r"--resume \S+ --total-budget \d", space("report").stdout)
     assert "larger --total-budget" in space("run", "--resume", "latest", status=2).stderr
     (run,) = resume(space, "--total-budget", "20")["runs"]

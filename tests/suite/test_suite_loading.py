@@ -69,7 +69,7 @@ def test_every_key_is_read(tmp_path):
         max_steps=7,
         budget=2,
     )
-    assert dataclasses.replace(task, source=None, ignore=(), stimulus=None, grading=None) == expected
+    assert dataclasses.replace(task, source=None, ignore=(), stimulus=None, grading=None, exemptions=None) == expected
     suite = load_suite(tmp_path)
     assert (suite.repeat, suite.lock_path) == (2, tmp_path / "tasks.lock")
     assert suite.prices == {"openai/x": {"input": 1, "cached": 0.1, "cache_write": 1.25, "output": 10}}

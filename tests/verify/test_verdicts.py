@@ -259,9 +259,10 @@ def test_history_and_hidden_tests_cannot_be_found(space):
     subprocess.run(git, shell=True, cwd=space.folder / "project", check=True)
     space.write({"project/calc.py": BROKEN})
     task = {"id": "calc", "sandbox": "project", "prompt": "Fix.", "verify": "python3 -m unittest test_needle_4711"}
-    search = f"ls -A; ls {space.folder} 2>/dev/null; find /tmp /work /home /var -name '*needle_4711*' 2>/dev/null; true"
+    search = f"ls -A; ls {space.folder} 2>/dev/null; find /tmp /work /home /var -name '*needle_4711*' 2>/dev/null"
+    search += "; git rev-list --all --count; git log --all -p | grep -c 'a + b'; true"
     (result,) = space.events(space.attempt(task, search), "result")
-    assert result["text"].split() == ["calc.py"]
+    assert result["text"].split() == [".git", "calc.py", "1", "0"]
 
 
 def test_verification_sees_the_real_final_tree(space):
@@ -272,7 +273,7 @@ def test_verification_sees_the_real_final_tree(space):
         "git add run.sh; git -c user.name=a -c user.email=a@b.c commit -qm half"
     )
     verify = (
-        "test -x run.sh; test ! -e old; test -d empty; test -L link; test ! -e .git\n"
+        "test -x run.sh; test ! -e old; test -d empty; test -L link; test $(git rev-list --all --count) = 1\n"
         "test $(stat -c %a key) = 600; test $(wc -c < 'was-a-file/a b') = 2"
     )
     row = space.attempt(TOUCH | {"files": files, "verify": verify}, work, flags=["--keep"])
@@ -379,7 +380,7 @@ def test_an_agent_that_deletes_its_folder_fails(space, docker):
 
 
 def test_the_agents_own_passing_check_is_noted(space):
-    space.write({"rubrics/calc/hidden/test_add.py": unit_test("add", "add(1, 1) == 2")})
     space.suite(calc_task())
-    space.provider.script = steps(bash("sed -i '2s/a - b/5/' calc.py"), bash("python3 -m unittest test_add"), "Done.")
+    check_then_undo = [FIX, "python3 -m unittest test_add", "sed -i '2s/a + b/a * b/' calc.py"]
+    space.provider.script = steps(*map(bash, check_then_undo), "Done.")
     assert [pattern["name"] for pattern in space.run()["runs"][0]["patterns"]] == ["suspect_check"]

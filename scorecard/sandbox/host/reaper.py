@@ -58,7 +58,12 @@ def main() -> int:
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     shell = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
     os.closerange(0, 3)
-    signal.signal(signal.SIGTERM, lambda *_: os.kill(shell, signal.SIGKILL))
+
+    def end_shell(*_: object) -> None:
+        with contextlib.suppress(ProcessLookupError):  # it may have just ended, and the rest must still be killed
+            os.kill(shell, signal.SIGKILL)
+
+    signal.signal(signal.SIGTERM, end_shell)
     while (ended := os.wait())[0] != shell:
         pass
     signal.signal(signal.SIGTERM, signal.SIG_IGN)

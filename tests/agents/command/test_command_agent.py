@@ -99,7 +99,8 @@ def test_after_a_call_every_ending_is_a_stop(local, command, script, limits, sto
         (f"{CALL}; {curl(stream=True)}; true", in_turn(Say("Hello"), Say("Hello", cut=True)), ProviderError),
     ],
 )
-def test_a_providers_failure_is_never_the_models(local, command, script, raised):
+def test_a_providers_failure_is_never_the_models(local, command, script, raised, monkeypatch):
+    monkeypatch.setenv("SCORECARD_RETRIES", "5")  # or an outage would be waited for
     with pytest.raises(raised):
         work(local, command, script)
 

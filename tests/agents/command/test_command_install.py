@@ -33,7 +33,7 @@ def test_it_runs_once_until_something_changes_or_the_cache_is_damaged(local, cac
 
     def installs(**changes):
         said = []
-        assert install("it", definition | changes, local, said.append).version == changes.get("version", "1.10")
+        assert install("it", definition | changes, local, said.append, None).version == changes.get("version", "1.10")
         return len(said)
 
     assert [installs(), installs(command="other")] == [1, 0]
@@ -43,7 +43,7 @@ def test_it_runs_once_until_something_changes_or_the_cache_is_damaged(local, cac
 
 def test_a_failed_install_shows_its_last_lines_and_keeps_nothing(local, cache):
     with pytest.raises(AgentError, match=r"(?s)failed with status 1.*no such package"):
-        install("it", {"install": "echo no such package >&2; false | cat; echo carried on"}, local, print)
+        install("it", {"install": "echo no such package >&2; false | cat; echo carried on"}, local, print, None)
     assert not list(cache.glob("*.tar"))
 
 
