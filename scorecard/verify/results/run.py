@@ -70,7 +70,7 @@ def _folders(sandbox: Sandbox) -> str:
 
 def _asking(sandbox: Sandbox) -> str:
     """Shell text that sets the hooks up if it can. It is part of one line, so the command keeps its line numbers."""
-    unpack = 'rm -rf "$sc_hooks" && mkdir -p "$sc_hooks/reports" && tar -xomf - -C "$sc_hooks"'
+    unpack = '{ [ ! -e "$sc_hooks" ] || rm -rf "$sc_hooks"; } && mkdir -p "$sc_hooks" && tar -xomf - -C "$sc_hooks"'
     names = " ".join(family.name for family in FAMILIES)
     return (
         f"for sc_hooks in {_folders(sandbox)}; do if {{ {unpack}; }} 2>/dev/null; then "
@@ -81,7 +81,9 @@ def _asking(sandbox: Sandbox) -> str:
 @cache
 def _hooks_archive() -> bytes:
     paths = [path for path in _HOOKS.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
-    return tar_of({path.relative_to(_HOOKS).as_posix(): path.read_bytes() for path in paths}).read()
+    folders = dict.fromkeys(["reports", "bin", *(f"bin/{family.name}" for family in FAMILIES)])
+    files = {path.relative_to(_HOOKS).as_posix(): path.read_bytes() for path in paths}
+    return tar_of({**folders, **files}).read()
 
 
 def _fetch_calls(sandbox: Sandbox, junit: str | None) -> list[RunnerCall]:

@@ -1,2 +1,3 @@
 # shellcheck shell=sh disable=SC2154,SC1091
-. "$sc_hooks/java/reports.sh" | while IFS= read -r sc_file; do rm -f "$sc_file"; done
+. "$sc_hooks/java/reports.sh"
+sc_each_java_report rm -f

@@ -1,2 +1,4 @@
 # shellcheck shell=sh
-rm -f .venv/lib/python3*/site-packages/scorecard-hooks.pth ./*/lib/python3*/site-packages/scorecard-hooks.pth
+for sc_file in .venv/lib/python3*/site-packages/scorecard-hooks.pth ./*/lib/python3*/site-packages/scorecard-hooks.pth; do
+  [ ! -f "$sc_file" ] || rm -f "$sc_file"
+done
