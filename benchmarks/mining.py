@@ -21,7 +21,7 @@ from pathlib import Path
 
 from scorecard.authoring.mining import evidence
 from scorecard.authoring.mining.history import Search
-from scorecard.authoring.mining.making import Made, Recipe, TaskMaker, open_workshop
+from scorecard.authoring.mining.making import Made, MiningSettings, TaskMaker, open_workshop
 from scorecard.authoring.mining.miner import Miner
 from scorecard.authoring.mining.rejection import Rejection
 from scorecard.cli.mine_display import MiningLines
@@ -170,7 +170,7 @@ def main():
             bare = BareScript(repository, Path(scratch) / "bare", flags.bare_setup)
         choice = SandboxChoice(backend=flags.backend, setup_network=flags.setup_network)
         display, began = MiningLines(), time.monotonic()
-        recipe = Recipe(suite=folder / "suite/tasks.yml", sandbox=choice)
+        recipe = MiningSettings(suite=folder / "suite/tasks.yml", sandbox=choice)
         with open_workshop(repository, recipe, None, display.say) as workshop:
             miner = MeasuredMiner(workshop, flags.count, bare, folder / "cache")
             miner.run(display, jobs=1)

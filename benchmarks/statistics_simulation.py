@@ -25,7 +25,7 @@ from scorecard.analysis.stats import (
     paired_test,
     what_would_tell,
 )
-from scorecard.analysis.stats.sequential import Stage
+from scorecard.analysis.stats.sequential import PlannedLook
 
 # How a suite's tasks differ: each task's true pass rate is drawn from one of these.
 Spread = Callable[[random.Random], float]
@@ -155,8 +155,8 @@ def p_values_of(a: np.ndarray, b: np.ndarray, repetitions: int) -> np.ndarray:
     return np.clip((np.fft.irfft(product, size) * extreme).sum(axis=1), 0, 1)
 
 
-def decisions(stage: Stage, p_values: np.ndarray) -> np.ndarray:
-    """Give `Stage.decision` for many p-values. It changes only twice as they grow, so those places are searched for."""
+def decisions(stage: PlannedLook, p_values: np.ndarray) -> np.ndarray:
+    """Give a look's decision for many p-values. It changes only twice as they grow, so those places are sought."""
     ordered = [*np.sort(p_values), math.inf]
     last = len(p_values)
     not_ahead = ordered[bisect.bisect(ordered, False, hi=last, key=lambda p: stage.decision(p) != "ahead")]
@@ -175,7 +175,7 @@ def until_decided(
     tosses = np.random.default_rng(rng.getrandbits(32)).random((most, *rates.shape))
     passes = np.cumsum(tosses < rates, axis=0)
     p_values = np.array([p_values_of(own[:, 0], own[:, 1], done) for done, own in enumerate(passes, 1)])
-    decided = np.array([decisions(Stage(done, most), own) for done, own in enumerate(p_values, 1)])
+    decided = np.array([decisions(PlannedLook(done, most), own) for done, own in enumerate(p_values, 1)])
     last = np.argmax(decided != "go_on", axis=0)
     figures = {
         "winner": np.mean(decided[last, np.arange(trials)] == "ahead"),
@@ -187,7 +187,7 @@ def until_decided(
     def covers(trial: int) -> bool:
         done = int(last[trial]) + 1
         a, b = ({str(t): Tally(int(n), done, done) for t, n in enumerate(own)} for own in passes[done - 1, trial])
-        bounds = gap_interval(a, b, Stage(done, most).nominal())
+        bounds = gap_interval(a, b, PlannedLook(done, most).nominal())
         return bounds is not None and bounds[0] <= gap <= bounds[1]
 
     if intervals:

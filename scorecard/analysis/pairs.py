@@ -9,7 +9,7 @@ from statistics import fmean
 
 from scorecard.analysis import stats
 from scorecard.analysis.pairing import LeftOut, Side, Version, pair_tasks
-from scorecard.analysis.stats.sequential import Stage
+from scorecard.analysis.stats.sequential import PlannedLook
 from scorecard.records import Attempt
 
 Interval = tuple[float, float]
@@ -72,7 +72,7 @@ class _Measured:
 
     pair: Pair
     grids: tuple[stats.Grid, stats.Grid]
-    stage: Stage | None
+    stage: PlannedLook | None
 
 
 def measure_pairs(sides: Sequence[Side]) -> list[Pair]:
@@ -126,17 +126,17 @@ def _with_verdict(measured: _Measured, p_value: float, pairs: int) -> Pair:
     return replace(pair, p_value=p_value, verdict="a" if pair.diff > 0 else "b", carried_by=carried_by)
 
 
-def _stage(*sides: Side) -> Stage | None:
+def _stage(*sides: Side) -> PlannedLook | None:
     """How far the runs got in a plan of `--until-decided`. Where they stopped hung on their results."""
     stages = [
-        Stage(len(side.result.attempts) / len(side.result.run.tasks), plan.most)
+        PlannedLook(len(side.result.attempts) / len(side.result.run.tasks), plan.most)
         for side in sides
         if (plan := side.result.run.stopping) and side.result.attempts
     ]
     return min(stages, key=lambda stage: stage.share, default=None)
 
 
-def _level(alpha: float, stage: Stage | None) -> float:
+def _level(alpha: float, stage: PlannedLook | None) -> float:
     return stage.nominal(alpha) if stage else alpha
 
 

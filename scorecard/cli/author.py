@@ -111,7 +111,7 @@ def _write_example(name: str, suite: Path, area: str | None) -> _WrittenTask:
 
 
 def _write_from_commit(name: str, revision: str, suite: Path, flags: dict[str, Any]) -> _WrittenTask:
-    from scorecard.authoring.mining.making import Recipe, open_workshop
+    from scorecard.authoring.mining.making import MiningSettings, open_workshop
     from scorecard.authoring.mining.one_commit import task_from_commit
     from scorecard.authoring.scaffold import add_tasks
     from scorecard.prepare import SandboxChoice
@@ -119,7 +119,9 @@ def _write_from_commit(name: str, revision: str, suite: Path, flags: dict[str, A
     repo = Path(flags.pop("repo") or ".").expanduser()
     writer = take_writer(flags, suite)
     given = {key: flags.pop(key) for key in ("verify", "setup", "area")}
-    with open_workshop(repo, Recipe(suite=suite, sandbox=SandboxChoice(**flags), **given), writer, say) as workshop:
+    with open_workshop(
+        repo, MiningSettings(suite=suite, sandbox=SandboxChoice(**flags), **given), writer, say
+    ) as workshop:
         try:
             made, is_proven = task_from_commit(workshop, revision, name, say)
         finally:

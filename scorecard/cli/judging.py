@@ -8,7 +8,7 @@ from pathlib import Path
 from scorecard.archive import Archive
 from scorecard.cli import common
 from scorecard.errors import UsageError
-from scorecard.grading.judge import Judge, Judgement, Question
+from scorecard.grading.judge import Judge, JudgeAnswer, Question
 from scorecard.protocols import Model
 from scorecard.provider import check_model, full_name, is_local, open_model
 from scorecard.provider.usage import Prices, prices_block
@@ -30,7 +30,7 @@ def ask_judge(
     jobs: int | None,
     total_budget: float | None,
     suite: str | None,
-) -> list[Judgement]:
+) -> list[JudgeAnswer]:
     """Put a question to the judge about each attempt. `verb` says what that does to one, such as "graded"."""
     if not queue:
         return []
@@ -39,7 +39,7 @@ def ask_judge(
     if own := [attempt for attempt in queue if attempt.model.rpartition("/")[2] == name.rpartition("/")[2]]:
         common.say(f"Warning: the judge wrote {len(own)} of these answers itself, and may favour them.")
     asker = Judge(archive, model, question(archive, name), total_budget)
-    done: list[Judgement] = []
+    done: list[JudgeAnswer] = []
     for judgement in asker.go_through(queue, jobs or (1 if is_local(settings) else 4)):
         done.append(judgement)
         state = verb  # neither the attempt nor its grade is named, since a person may yet grade it blind
@@ -64,7 +64,7 @@ def open_priced_model(settings: ModelSettings, given: dict[str, Json], budget: f
     return open_model(settings, prices), name
 
 
-def judging_json(attempts: Sequence[Attempt], done: Sequence[Judgement]) -> Json:
+def judging_json(attempts: Sequence[Attempt], done: Sequence[JudgeAnswer]) -> Json:
     """Give what `--json` prints: the attempts, what went wrong, and what this command spent."""
     spend = sum((judgement.spend for judgement in done), Spend())
     return {

@@ -68,7 +68,7 @@ def mine_command(
     can stop this command and run it again: it repeats no work.
     """
     from scorecard.authoring.mining.history import Search
-    from scorecard.authoring.mining.making import Recipe, open_workshop
+    from scorecard.authoring.mining.making import MiningSettings, open_workshop
     from scorecard.authoring.mining.miner import Miner
     from scorecard.cli.author import own_suite
     from scorecard.cli.mine_display import mining_display
@@ -78,7 +78,7 @@ def mine_command(
     writer = take_writer(flags, path)
     if rewrite:
         return _rewrite(path, rewrite, writer, jobs, as_json=as_json)
-    recipe = Recipe(suite=path, sandbox=SandboxChoice(**flags), verify=verify, setup=setup)
+    recipe = MiningSettings(suite=path, sandbox=SandboxChoice(**flags), verify=verify, setup=setup)
     search = Search(range=commits, since=since, paths=paths, min_lines=min_lines)
     is_interrupted = False
     with mining_display() as display, open_workshop(Path(repo).expanduser(), recipe, writer, display.say) as workshop:

@@ -13,7 +13,7 @@ from scorecard.errors import EXIT_FOUND, UsageError
 from scorecard.sandbox.registry import BACKENDS, backends_to_try
 
 if TYPE_CHECKING:
-    from scorecard.sandbox.doctor import Finding
+    from scorecard.sandbox.doctor import Observation
 
 _STATES = {"keys": {True: "set", False: "not set"}, "model": {True: "ok", False: "failed"}}
 _backend_option = click.option(
@@ -62,7 +62,7 @@ def doctor_command(
     default = next((each.name for each in backends if each.ok and each.name in usable), None)
     for name in BACKENDS:
         if not backend and name not in tried:
-            backends.append(doctor.Finding(name, None, f"Try it with `scorecard doctor --backend {name}`."))
+            backends.append(doctor.Observation(name, None, f"Try it with `scorecard doctor --backend {name}`."))
     sections = {"backends": backends, "programs": doctor.examine_programs(), "keys": doctor.examine_keys()}
     size, limit = cache_size(), cache_limit()
     if as_json:
@@ -84,7 +84,7 @@ def _examine_model(name: str, provider: str | None, api_base: str | None, params
     from scorecard.provider.checkup import check_up, is_usable
     from scorecard.provider.usage import Prices
     from scorecard.records import ModelSettings
-    from scorecard.sandbox.doctor import Finding
+    from scorecard.sandbox.doctor import Observation
     from scorecard.suite import load_suite, locate_suite
     from scorecard.util.text import printable
 
@@ -97,12 +97,12 @@ def _examine_model(name: str, provider: str | None, api_base: str | None, params
     if as_json:
         print_json({"schema": 1, "ready": ready, "model": name, "checks": [asdict(each) for each in checked]})
     else:
-        click.echo(printable(_section("model", [Finding(**asdict(each)) for each in checked])))
+        click.echo(printable(_section("model", [Observation(**asdict(each)) for each in checked])))
         click.echo(printable(f"Ready: {name} can be run." if ready else "Not ready: mend what failed, as above."))
     return 0 if ready else EXIT_FOUND
 
 
-def _section(title: str, findings: Sequence[Finding]) -> str:
+def _section(title: str, findings: Sequence[Observation]) -> str:
     states = _STATES.get(title, {True: "ok", False: "missing"})
     width = max(len(each.name) for each in findings)
     lines = [title.title()]

@@ -33,7 +33,7 @@ class Question(Protocol):
 
 
 @dataclass(frozen=True)
-class Judgement:
+class JudgeAnswer:
     """The attempt as it stands afterwards. With a `problem`, no answer was stored."""
 
     attempt: Attempt
@@ -52,22 +52,22 @@ class Judge:
         self._question = question
         self._purse = Purse(budget)
 
-    def go_through(self, attempts: Sequence[Attempt], jobs: int) -> Iterator[Judgement]:
+    def go_through(self, attempts: Sequence[Attempt], jobs: int) -> Iterator[JudgeAnswer]:
         """Yield each judgement as it comes. It is stored by then, so an interruption loses none."""
         try:
             yield from filter(None, in_parallel(self._judge_once, attempts, jobs))
         finally:
             self._purse.stopping.set()
 
-    def _judge_once(self, queued: Attempt) -> Judgement | None:
+    def _judge_once(self, queued: Attempt) -> JudgeAnswer | None:
         """Two commands may have queued the same attempt, and only the first pays for it."""
         with hold_attempt(self._archive, queued.id):
             attempt = self._archive.attempt(self._archive.run(queued.run), queued.task, queued.rep) or queued
             if self._question.answers_so_far(attempt) > self._question.answers_so_far(queued):
-                return Judgement(attempt, remark="another command got there first")
+                return JudgeAnswer(attempt, remark="another command got there first")
             return self._judge(attempt)
 
-    def _judge(self, attempt: Attempt) -> Judgement | None:
+    def _judge(self, attempt: Attempt) -> JudgeAnswer | None:
         meter = Meter(lambda event: None, timeout=_TIMEOUT, purse=self._purse)
 
         def ask(instructions: str, data: str) -> tuple[str, Spend]:
@@ -80,7 +80,7 @@ class Judge:
         try:
             meter.check_time()
             answer, remark = self._question.answer(attempt, ask)
-            return Judgement(add_verdict(self._archive, attempt, answer), meter.totals.spend, remark=remark)
+            return JudgeAnswer(add_verdict(self._archive, attempt, answer), meter.totals.spend, remark=remark)
         except Cancelled:
             if self._purse.empty:
                 self.stopped = "The budget is spent."
@@ -94,10 +94,10 @@ class Judge:
         except ScorecardError as error:
             return self._failed(attempt, meter.totals.spend, str(error))
 
-    def _failed(self, attempt: Attempt, spend: Spend, problem: str) -> Judgement:
+    def _failed(self, attempt: Attempt, spend: Spend, problem: str) -> JudgeAnswer:
         if spend.tokens.total is not None:
             attempt = add_verdict(self._archive, attempt, self._question.failure(attempt, problem, spend))
-        return Judgement(attempt, spend, problem)
+        return JudgeAnswer(attempt, spend, problem)
 
 
 def objects_in(text: str, key: str) -> list[Json]:

@@ -133,14 +133,14 @@ def plain_reason(error: Exception) -> str:
 
 def _through_litellm(arguments: Json, call: Tapped) -> Any:
     """Return the request that litellm built or, for an API that has no dialect, its reading of the reply."""
-    from scorecard.provider.tap import Built, tapped
+    from scorecard.provider.tap import BuiltRequest, tapped
 
     litellm = load_litellm()
     arguments = pickle.loads(pickle.dumps(arguments))  # litellm edits what it is given, and deepcopy is slow
     before = tapped.set(call)
     try:
         return litellm.completion(**arguments, num_retries=0, max_retries=0)
-    except Built as built:
+    except BuiltRequest as built:
         return built.request
     finally:
         tapped.reset(before)

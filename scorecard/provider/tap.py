@@ -12,7 +12,7 @@ from scorecard.provider.connection import client_options
 from scorecard.provider.dialects import dialect_at
 
 
-class Built(BaseException):
+class BuiltRequest(BaseException):
     """Carries a request out of litellm, which would swallow an Exception."""
 
     def __init__(self, request: httpx.Request) -> None:
@@ -35,12 +35,12 @@ class Tap(httpx.Client):
         super().__init__(**client_options(), **options, follow_redirects=True, timeout=600)
 
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
-        """Raise Built for our own call to an API that we can read. Send anything else."""
+        """Raise BuiltRequest for our own call to an API that we can read. Send anything else."""
         call = tapped.get()
         if call is None:
             return super().send(request, **options)
         if call.rehearsal or dialect_at(request.url.path):
-            raise Built(request)
+            raise BuiltRequest(request)
         call.response = super().send(request, **options)
         return call.response
 

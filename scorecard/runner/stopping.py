@@ -8,7 +8,7 @@ from dataclasses import replace
 from scorecard.analysis import stats
 from scorecard.analysis.pairing import Side, pair_tasks
 from scorecard.analysis.run_result import RunResult
-from scorecard.analysis.stats.sequential import Stage
+from scorecard.analysis.stats.sequential import PlannedLook
 from scorecard.archive import Archive, save_run
 from scorecard.errors import UsageError
 from scorecard.protocols import Progress
@@ -75,7 +75,7 @@ class Looks:
     def _look(self, results: Sequence[RunResult], repetition: int) -> Look:
         a, b = map(Side, results)
         paired, _ = pair_tasks([a, b])
-        stage = Stage(repetition, self._most)
+        stage = PlannedLook(repetition, self._most)
         p_value = stats.paired_test(a.grid(paired), b.grid(paired)).p_value
         decision = stage.decision(p_value if p_value is not None else 1.0)
         if decision == "unlikely" and any(result.counts["error"] for result in results):

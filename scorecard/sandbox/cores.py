@@ -23,7 +23,7 @@ _SPARE_CORES = 0.5  # with this many idle on average, nobody was short of one
 
 
 @dataclass(eq=False)
-class Turn:
+class CoreTurn:
     """One run of a check. Once it is over, `was_crowded` says whether other jobs may have slowed it."""
 
     needs: float
@@ -40,8 +40,8 @@ class Cores:
         self._are_local = are_local
         self._changed = threading.Condition()
         self._agents = 0
-        self._waiting: deque[Turn] = deque()
-        self._running: list[Turn] = []
+        self._waiting: deque[CoreTurn] = deque()
+        self._running: list[CoreTurn] = []
         self._closed = False
 
     @staticmethod
@@ -75,11 +75,11 @@ class Cores:
                 self._changed.notify_all()
 
     @contextmanager
-    def for_check(self, cpus: float, *, alone: bool = False) -> Iterator[Turn]:
+    def for_check(self, cpus: float, *, alone: bool = False) -> Iterator[CoreTurn]:
         """Wait for a check's turn. With `alone`, not even an agent shares its cores."""
         needs = min(cpus, self.count)
         reserves = needs if alone else min(max(cpus / 2, 1), needs)
-        turn = Turn(needs, reserves, alone)
+        turn = CoreTurn(needs, reserves, alone)
         with self._changed:
             self._waiting.append(turn)
             try:
@@ -115,7 +115,7 @@ class Cores:
             return False
         return not any(turn.is_alone for turn in self._running) or self._reserved + self._agents + 1 <= self.count
 
-    def _has_room_for(self, turn: Turn) -> bool:
+    def _has_room_for(self, turn: CoreTurn) -> bool:
         taken = self._reserved
         if any(each.is_alone for each in (turn, *self._running)):
             taken += self._agents

@@ -28,7 +28,7 @@ _USUAL_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENROU
 
 
 @dataclass(frozen=True)
-class Finding:
+class Observation:
     """One thing that `doctor` looked at.
 
     `ok` is None for what was not tried. `detail` is what is there, or what is wrong and the remedy.
@@ -40,16 +40,16 @@ class Finding:
     warnings: Sequence[str] = ()
 
 
-def examine_backend(name: str, setup_network: str | None, jobs: int) -> Finding:
+def examine_backend(name: str, setup_network: str | None, jobs: int) -> Observation:
     """Start a sandbox on a backend, run a command in it, and gather what it cannot do."""
     try:
         with closing(open_backend(name, BackendOptions(setup_network, allow_network=True))) as backend:
             warnings = [*backend.warnings(SandboxSpec()), *backend.warnings(SandboxSpec(for_setup=True))]
             _try_a_sandbox(backend)
             warnings += _memory_warnings(backend, jobs)
-            return Finding(name, True, str(backend), tuple(dict.fromkeys(warnings)))
+            return Observation(name, True, str(backend), tuple(dict.fromkeys(warnings)))
     except ScorecardError as error:
-        return Finding(name, False, str(error))
+        return Observation(name, False, str(error))
 
 
 def _try_a_sandbox(backend: BaseBackend) -> None:
@@ -74,7 +74,7 @@ def _memory_warnings(backend: BaseBackend, jobs: int) -> list[str]:
     ]
 
 
-def examine_programs() -> list[Finding]:
+def examine_programs() -> list[Observation]:
     """Look for git, and for the toolchains that tasks use where there is no image."""
     get_git = "Run `xcode-select --install`." if sys.platform == "darwin" else "Get it from https://git-scm.com/"
     found = [_examine_program("git", "--version", f"`mine` and `new --from-commit` need it. {get_git}")]
@@ -85,19 +85,19 @@ def examine_programs() -> list[Finding]:
     return found
 
 
-def examine_keys() -> list[Finding]:
+def examine_keys() -> list[Observation]:
     """Say which providers' keys are set, by name only."""
     names = dict.fromkeys([*_USUAL_KEYS, *sorted(name for name in os.environ if name.endswith("_API_KEY"))])
     is_set = {name: bool(os.environ.get(name, "").strip()) for name in names}
-    return [Finding(name, ok, "" if ok else "Export it to use this provider.") for name, ok in is_set.items()]
+    return [Observation(name, ok, "" if ok else "Export it to use this provider.") for name, ok in is_set.items()]
 
 
-def _examine_program(name: str, flag: str, remedy: str) -> Finding:
+def _examine_program(name: str, flag: str, remedy: str) -> Observation:
     if not (path := shutil.which(name)):
-        return Finding(name, False, remedy)
+        return Observation(name, False, remedy)
     try:
         answer = subprocess.run([path, flag], stdin=subprocess.DEVNULL, capture_output=True, timeout=20, check=True)
     except (OSError, subprocess.SubprocessError):
-        return Finding(name, False, f"{path} does not run. {remedy}")
+        return Observation(name, False, f"{path} does not run. {remedy}")
     version = re.search(rb"\d+(\.\d+)+", answer.stdout)
-    return Finding(name, True, f"{version[0].decode()} at {path}" if version else path)
+    return Observation(name, True, f"{version[0].decode()} at {path}" if version else path)

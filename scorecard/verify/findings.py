@@ -18,7 +18,7 @@ _NOT_RUN = "did not run"
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckFinding:
     """Why a check did not pass.
 
     `clause` ends a sentence that begins with the check's name. `missed` says what became of each test that had to
@@ -31,7 +31,7 @@ class Finding:
     by_status: bool = False
 
 
-def assess(run: CheckRun, expected: Expectation = NOTHING_KNOWN) -> Finding | None:
+def assess(run: CheckRun, expected: Expectation = NOTHING_KNOWN) -> CheckFinding | None:
     """Find what keeps a run from passing. With no expectation, a failed test or a bad exit status is all it takes."""
     if run.output.timed_out:
         return _timed_out(run, _missed(run.tests, expected))
@@ -40,7 +40,7 @@ def assess(run: CheckRun, expected: Expectation = NOTHING_KNOWN) -> Finding | No
     return _assess_console(run, expected.counts)
 
 
-def assess_named(runs: Sequence[CheckRun], named: NamedTests) -> Finding | None:
+def assess_named(runs: Sequence[CheckRun], named: NamedTests) -> CheckFinding | None:
     """Hold runs to a `tests` file, whatever their exit status and their other tests."""
     tests = merged_tests(runs)
     missed = _missed(tests, Expectation(fix=named.fix, keep=named.keep))
@@ -51,12 +51,12 @@ def assess_named(runs: Sequence[CheckRun], named: NamedTests) -> Finding | None:
         return None
     absent = missed.keys() - tests.keys()
     if not tests:
-        return Finding("verify", _without_tests(runs[0]), missed)
+        return CheckFinding("verify", _without_tests(runs[0]), missed)
     clause = _describe(missed)
     load_errors = [error for run in runs for error in run.load_errors]
     if absent and load_errors:
         clause += f". It {_could_not_load(load_errors)}"
-    return Finding("verify", clause, missed)
+    return CheckFinding("verify", clause, missed)
 
 
 def looks_passed(run: CheckRun, named: NamedTests | None) -> bool:
@@ -80,32 +80,32 @@ def merged_tests(runs: Sequence[CheckRun]) -> dict[str, NamedResult]:
     return tests
 
 
-def _assess_tests(run: CheckRun, expected: Expectation) -> Finding | None:
+def _assess_tests(run: CheckRun, expected: Expectation) -> CheckFinding | None:
     missed = _missed(run.tests, expected)
     failed = {name: _fate(result) for name, result in run.tests.items() if result.status == "failed"}
     if run.load_errors:
         clause = _could_not_load(run.load_errors)
         if missed:
             clause += f". So it missed {listed(missed)}"
-        return Finding("verify", clause, missed)
+        return CheckFinding("verify", clause, missed)
     if failed:
         missed |= failed
-        return Finding("verify", _describe(failed | missed), missed)
+        return CheckFinding("verify", _describe(failed | missed), missed)
 
     broke = run.output.exit_code != 0 and not _is_excused(run)
     reason: Reason = "verify" if broke else "no_tests"
     if not run.tests:
-        return Finding(reason, _without_tests(run), missed)
+        return CheckFinding(reason, _without_tests(run), missed)
     if missed:
-        return Finding(reason, _describe(missed), missed)
+        return CheckFinding(reason, _describe(missed), missed)
     if run.results.unfinished and expected.must_finish:
-        return Finding(reason, f"stopped before {run.results.unfinished[0]} came to the end of its tests")
+        return CheckFinding(reason, f"stopped before {run.results.unfinished[0]} came to the end of its tests")
     if broke:
-        return Finding("verify", _how_it_ended(run), by_status=True)
+        return CheckFinding("verify", _how_it_ended(run), by_status=True)
     if not run.passed:
-        return Finding("no_tests", f"passed no test ({len(run.tests)} skipped)")
+        return CheckFinding("no_tests", f"passed no test ({len(run.tests)} skipped)")
     if len(run.passed) <= expected.must_beat:
-        return Finding("no_tests", "passed no more tests than it does untouched")
+        return CheckFinding("no_tests", "passed no more tests than it does untouched")
     return None
 
 
@@ -139,29 +139,31 @@ def _is_excused(run: CheckRun) -> bool:
     return passed_against_its_mark and run.output.exit_code in (1, 2)  # `make` turns the runner's 1 into 2
 
 
-def _assess_console(run: CheckRun, counts: Counts | None) -> Finding | None:
+def _assess_console(run: CheckRun, counts: Counts | None) -> CheckFinding | None:
     summary, status = run.summary, run.output.exit_code
     if summary and summary.failed:
-        return Finding("verify", f"failed on {listed(summary.failed_names) or count(summary.failed, 'test')}")
+        return CheckFinding("verify", f"failed on {listed(summary.failed_names) or count(summary.failed, 'test')}")
     if summary and not summary.passed and status in (0, _PYTHON_RAN_NO_TEST):
         if summary.empty_files:
-            return Finding("no_tests", f"passed no test: {listed(summary.empty_files)} ended before running one")
-        return Finding("no_tests", f"passed no test ({summary.skipped} skipped)")
+            return CheckFinding("no_tests", f"passed no test: {listed(summary.empty_files)} ended before running one")
+        return CheckFinding("no_tests", f"passed no test ({summary.skipped} skipped)")
     if status:
-        return Finding("verify", _how_it_ended(run), by_status=True)
+        return CheckFinding("verify", _how_it_ended(run), by_status=True)
     if counts is None:
         return None
     if summary is None:
-        return Finding("no_tests", "exited 0 without its test runner's summary, so the tests never ran to the end")
+        return CheckFinding("no_tests", "exited 0 without its test runner's summary, so the tests never ran to the end")
     # Fewer tests can be honest, as when they come from data. More skips, or no new pass at all, cannot.
     is_dodging = summary.skipped > counts.skipped or summary.passed <= counts.must_beat
     if summary.passed < counts.ran and is_dodging:
-        return Finding("no_tests", f"passed {summary.passed} of the {count(counts.ran, 'test')} that ran untouched")
+        return CheckFinding(
+            "no_tests", f"passed {summary.passed} of the {count(counts.ran, 'test')} that ran untouched"
+        )
     return None
 
 
-def _timed_out(run: CheckRun, missed: Mapping[str, str]) -> Finding:
-    return Finding("verify_timeout", f"did not end within {duration(run.timeout)}", missed)
+def _timed_out(run: CheckRun, missed: Mapping[str, str]) -> CheckFinding:
+    return CheckFinding("verify_timeout", f"did not end within {duration(run.timeout)}", missed)
 
 
 def _without_tests(run: CheckRun) -> str:

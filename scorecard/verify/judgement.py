@@ -9,7 +9,7 @@ from scorecard.records import NamedResults, NamedTests, Verdict
 from scorecard.util.text import count
 from scorecard.verify.commands import CheckRun
 from scorecard.verify.expectation import Expectation
-from scorecard.verify.findings import Finding, assess, assess_named, merged_tests
+from scorecard.verify.findings import CheckFinding, assess, assess_named, merged_tests
 
 _MOST_MESSAGES = 20
 
@@ -31,7 +31,7 @@ class Judgement:
         return bool(self._named or self._expected[name].keep) or not self.findings
 
     @property
-    def findings(self) -> dict[str, Finding]:
+    def findings(self) -> dict[str, CheckFinding]:
         """What is wrong, under `verify` when the job is not done, and under `guard` when something else broke."""
         findings = {}
         for name, run in self.runs.items():
@@ -76,7 +76,7 @@ class Judgement:
     def _named_runs(self) -> list[CheckRun]:
         return [run for name, run in self.runs.items() if self._is_named(name)]
 
-    def _check_that_missed(self, finding: Finding) -> str:
+    def _check_that_missed(self, finding: CheckFinding) -> str:
         if "guard" not in self.runs:
             return "verify"
         if self._named and not finding.missed.keys().isdisjoint(self.runs["verify"].tests):

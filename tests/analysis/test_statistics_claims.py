@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from scorecard.analysis.stats.sequential import Stage, z_of
+from scorecard.analysis.stats.sequential import PlannedLook, z_of
 from scorecard.stats import Tally, paired_test
 
 ROOT = Path(__file__).parents[2]
@@ -72,7 +72,7 @@ def test_until_decided_keeps_false_winners_down_and_saves_attempts(rng):
 
 @pytest.mark.parametrize(("looks", "constant"), [(1, 1.960), (2, 1.977), (5, 2.040), (8, 2.072), (20, 2.126)])
 def test_the_boundary_is_the_published_one_of_obrien_and_fleming(looks, constant):
-    assert z_of(Stage(looks, looks).nominal()) == pytest.approx(constant, abs=0.001)
+    assert z_of(PlannedLook(looks, looks).nominal()) == pytest.approx(constant, abs=0.001)
 
 
 def test_the_example_in_the_docs():

@@ -51,7 +51,7 @@ def program_files(command: str, prompt: str, variables: Mapping[str, str], folde
     return {"prompt": given, "command": command.encode(), "start.sh": start.encode("utf-8", "replace")}
 
 
-class Capture:
+class StreamCapture:
     """The head and tail of a stream, up to the mark."""
 
     def __init__(self, stream: Stream, mark: bytes, on_line: Callable[[bytes], None] | None = None) -> None:
@@ -82,9 +82,9 @@ class Program:
         self._sandbox = sandbox
         self._folder = folder = shlex.quote(folder)
         mark = f"ended-{secrets.token_hex(8)}:"
-        self.errors = Capture(sandbox.spawn(f"mkfifo {folder}/errors; cat {folder}/errors"), mark.encode())
+        self.errors = StreamCapture(sandbox.spawn(f"mkfifo {folder}/errors; cat {folder}/errors"), mark.encode())
         launch = _LAUNCH.format(folder=folder, port=port, mark=mark)
-        self.output = Capture(sandbox.spawn(launch), mark.encode(), on_line)
+        self.output = StreamCapture(sandbox.spawn(launch), mark.encode(), on_line)
 
     def end(self) -> None:
         """Kill the program if it still runs. A sandbox that has died raises its error here."""

@@ -19,7 +19,7 @@ _FAR = 6  # past this many standard deviations, a simple bound on the chance of 
 
 
 @dataclass(frozen=True)
-class Stage:
+class PlannedLook:
     """A comparison that is `done` repetitions into a plan of at most `most`, with a look after each."""
 
     done: float

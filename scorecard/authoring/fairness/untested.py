@@ -19,7 +19,7 @@ from scorecard.verify.trial import try_changes
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class PartialSolution:
     """A solution less one hunk, which begins at `line` of the solved file."""
 
     path: str
@@ -31,7 +31,7 @@ def untested(proven: Proven, solution: Changes, jobs: int) -> list[Finding]:
     """Verify the solution once without each of its hunks, and name those that are not missed."""
     start = proven.start
 
-    def if_it_passes(variant: LeftOut) -> Finding | None:
+    def if_it_passes(variant: PartialSolution) -> Finding | None:
         if not try_changes(start, proven.proof, variant.changes, "Left out one hunk.").accepted:
             return None
         sentence = "the checks still pass without the solution's hunk here. Add a hidden test that needs it."
@@ -41,7 +41,7 @@ def untested(proven: Proven, solution: Changes, jobs: int) -> list[Finding]:
     return sorted(filter(None, found), key=lambda finding: (finding.path, finding.line))
 
 
-def each_hunk_left_out(before: Tree, solution: Changes, store: Store) -> Iterator[LeftOut]:
+def each_hunk_left_out(before: Tree, solution: Changes, store: Store) -> Iterator[PartialSolution]:
     """Yield the solution without each hunk of source in turn. No test could miss a comment, so those stay."""
     for path, after in solution.items():
         if not is_source(path) or after is None or after.digest is None:
@@ -49,7 +49,7 @@ def each_hunk_left_out(before: Tree, solution: Changes, store: Store) -> Iterato
         others = {name: entry for name, entry in solution.items() if name != path}
         was = before.get(path)
         if was is None or was.digest is None:
-            yield LeftOut(path, 1, others)
+            yield PartialSolution(path, 1, others)
             continue
         old, new = split_lines(store.read(was.digest)), split_lines(store.read(after.digest))
         for steps in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes():
@@ -58,7 +58,7 @@ def each_hunk_left_out(before: Tree, solution: Changes, store: Store) -> Iterato
             if _meaning(path, without) != _meaning(path, b"".join(new)):
                 line = next(step[3] for step in steps if step[0] != "equal") + 1
                 entry = tree.file_entry(without, store, after.mode)
-                yield LeftOut(path, line, others | {path: entry})
+                yield PartialSolution(path, line, others | {path: entry})
 
 
 def _meaning(path: str, data: bytes) -> tuple[list[str], list[str]]:

@@ -51,7 +51,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Commit:
+class LoggedCommit:
     hash: str
     parents: tuple[str, ...]
     message: str
@@ -64,7 +64,7 @@ class Commit:
 class Candidate:
     """A commit and what it changes from its first parent. `paths` is None where the clone cannot tell."""
 
-    def __init__(self, repository: Repository, commit: Commit, paths: Sequence[str] | None) -> None:
+    def __init__(self, repository: Repository, commit: LoggedCommit, paths: Sequence[str] | None) -> None:
         self.commit = commit
         self.paths = paths
         self.source_paths = [path for path in paths or () if is_source(path)]
@@ -81,7 +81,7 @@ class Candidate:
         return self._measured[1]
 
     @cached_property
-    def branch(self) -> list[Commit]:
+    def branch(self) -> list[LoggedCommit]:
         """The commits that a merge brings in, oldest first."""
         if len(self.commit.parents) < 2:
             return []
@@ -105,7 +105,7 @@ class Candidate:
         return lines, hashlib.sha256(b"\n".join(changed)).hexdigest()[:20]
 
 
-def read_commits(repository: Repository, arguments: Sequence[str]) -> Generator[Commit, None, None]:
+def read_commits(repository: Repository, arguments: Sequence[str]) -> Generator[LoggedCommit, None, None]:
     """Yield commits as git lists them, each before its parents."""
     listing = ["rev-list", "--date-order", "--parents", "--encoding=UTF-8", "--format=%B%x00", *arguments, "--"]
     with (
@@ -120,7 +120,7 @@ def read_commits(repository: Repository, arguments: Sequence[str]) -> Generator[
             if line.endswith(b"\0\n"):
                 _, name, *parents = lines[0].decode().split()
                 message = b"".join(lines[1:])[:-2].decode(errors="replace")
-                yield Commit(name, tuple(parents), message.replace("\r\n", "\n").strip())
+                yield LoggedCommit(name, tuple(parents), message.replace("\r\n", "\n").strip())
                 lines = []
         if git.wait():
             complaints.seek(0)
@@ -142,7 +142,7 @@ def commits_held(repository: Repository, hashes: Collection[str]) -> int:
     return done.stdout.splitlines().count(b"commit")
 
 
-def _with_paths(repository: Repository, commits: Sequence[Commit]) -> list[Candidate]:
+def _with_paths(repository: Repository, commits: Sequence[LoggedCommit]) -> list[Candidate]:
     pairs = "".join(f"{each.hash} {each.parents[0]}\n" for each in commits if each.parents)
     command = [*repository.command, "diff-tree", "--stdin", "-r", "-z", "--raw", "--no-renames", "--always"]
     done = subprocess.run(command, input=pairs.encode(), capture_output=True, env=repository.env, check=False)
@@ -238,7 +238,7 @@ class History:
         own = [each for each in merge.branch if len(each.parents) == 1]
         return sum(_wrong_files(each) is None for each in _with_paths(self._repository, own)) > 1
 
-    def _is_undone_or_undoes(self, commit: Commit) -> bool:
+    def _is_undone_or_undoes(self, commit: LoggedCommit) -> bool:
         """Also notes what a revert undoes, which comes later in the listing."""
         if commit.hash in self._reverted or commit.hash[:7] in self._reverted:
             return True
@@ -275,7 +275,7 @@ def _wrong_files(candidate: Candidate) -> str | None:
     return None
 
 
-def _is_revert(commit: Commit) -> bool:
+def _is_revert(commit: LoggedCommit) -> bool:
     return bool(re.match(r'(?i)revert( "|:|\()', commit.subject)) or "This reverts commit " in commit.message
 
 

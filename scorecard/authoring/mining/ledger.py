@@ -22,7 +22,7 @@ class Tried:
     detail: str | None = None
 
 
-class Ledger:
+class TriedCommits:
     """Remembers the commits that were tried, so that mining again repeats no work.
 
     `settings` is a digest of all the flags and defaults that could give a commit another fate.

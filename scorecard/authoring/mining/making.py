@@ -42,7 +42,7 @@ _PROMPT_COMMENT = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class MiningSettings:
     """What the user said about the tasks to make."""
 
     suite: Path
@@ -64,7 +64,9 @@ class Made:
 class Workshop:
     """What all the candidates of one command share. Close it, to remove their sandboxes."""
 
-    def __init__(self, repository: Repository, recipe: Recipe, writer: Writer | None, progress: Progress) -> None:
+    def __init__(
+        self, repository: Repository, recipe: MiningSettings, writer: Writer | None, progress: Progress
+    ) -> None:
         self.repository = repository
         self.recipe = recipe
         self.writer = writer
@@ -103,7 +105,7 @@ class Workshop:
 
 
 @contextmanager
-def open_workshop(path: Path, recipe: Recipe, writer: Writer | None, progress: Progress) -> Iterator[Workshop]:
+def open_workshop(path: Path, recipe: MiningSettings, writer: Writer | None, progress: Progress) -> Iterator[Workshop]:
     """Open the repository at a path for making tasks. Nothing but the tasks and the cache outlasts this."""
     if recipe.verify is not None and recipe.verify.strip() == "":
         raise UsageError("--verify takes a command that runs tests, such as 'make test'.")

@@ -13,7 +13,7 @@ from traceback import format_exception
 from typing import Protocol
 
 from scorecard.authoring.mining.history import Candidate, History, Search, commits_held
-from scorecard.authoring.mining.ledger import Ledger, Tried
+from scorecard.authoring.mining.ledger import Tried, TriedCommits
 from scorecard.authoring.mining.making import Made, TaskMaker, Workshop
 from scorecard.authoring.mining.rejection import REASONS, Rejection
 from scorecard.authoring.scaffold import add_tasks, tasks_in
@@ -100,7 +100,7 @@ class Miner:
         self.funnel = Funnel(wanted, had, History(workshop.repository, search))
         writer = workshop.writer and workshop.writer.name
         settings = cache_key(__version__, recipe.verify, recipe.setup, recipe.sandbox, workshop.defaults, writer)
-        self._ledger = Ledger(recipe.suite, settings[:16])
+        self._ledger = TriedCommits(recipe.suite, settings[:16])
         # No more candidates are under way than tasks are lacking, so the same history always gives the same tasks.
         self._places = threading.Semaphore(max(wanted - had, 0))
         self._is_over = False

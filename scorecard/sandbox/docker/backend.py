@@ -21,7 +21,7 @@ from scorecard.sandbox.backend import BaseBackend, alone, key_of, probe_image
 from scorecard.sandbox.control.interactive import converse
 from scorecard.sandbox.control.sandbox import MAX_PROCESSES, RUN_FOLDER, TOOLS, ShellSandbox, hosts_file
 from scorecard.sandbox.cores import Cores
-from scorecard.sandbox.docker.builds import Builder
+from scorecard.sandbox.docker.builds import ImageBuilder
 from scorecard.sandbox.docker.engine import ATTACHED, EngineStream, asking, attach, connect, greeting
 from scorecard.sandbox.docker.images import REPOSITORY, Images
 from scorecard.sandbox.docker.platforms import chosen_platform
@@ -77,7 +77,7 @@ class DockerBackend(BaseBackend):
 
     def build(self, context: Layer, dockerfile: str, progress: Progress, platform: str | None = None) -> str:
         on_host_network = self.options.setup_network == "host"
-        builder = Builder(self.api, self.images, progress, chosen_platform(platform), on_host_network)
+        builder = ImageBuilder(self.api, self.images, progress, chosen_platform(platform), on_host_network)
         return builder.build(context, dockerfile)
 
     def platform_of(self, image: str | None, chosen: str | None) -> str | None:

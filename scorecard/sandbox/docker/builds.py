@@ -36,7 +36,7 @@ _LACKED_IMAGE = re.compile(rf"(?:^|metadata for )(\S+): {_NO_SESSION}", re.MULTI
 
 
 @dataclass(frozen=True)
-class Builder:
+class ImageBuilder:
     api: Any
     images: Images
     progress: Progress
