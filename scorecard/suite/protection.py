@@ -48,12 +48,15 @@ TOOL_CONFIG = {
     "clang-tidy": (".clang-tidy",),
     "clang-format": (".clang-format", ".clang-format-ignore"),
 }
-_ALL_CONFIG = (*defaults.RUNNER_CONFIG, *chain.from_iterable(TOOL_CONFIG.values()))
+# These judge only where a makefile includes them. Its other includes, such as `main.d`, are what a build writes.
+_MAKEFILE_PARTS = ("*.mk", "*.mak", "*.make", "Makefile.*", "makefile.*")
+_ALL_CONFIG = (*defaults.RUNNER_CONFIG, *_MAKEFILE_PARTS, *chain.from_iterable(TOOL_CONFIG.values()))
 # A file with such a name is as often part of the product as a script that runs its tests.
 _DOUBTFUL = ("check.*",)
 _SCRIPTS = ("*.sh", "*.bash", "check.*", "lint.*", "run_tests.*", "run-tests.*")
 _RECIPE_FILES = {"make": ("GNUmakefile", "makefile", "Makefile"), "just": ("justfile",)}
 _RECIPE = re.compile(r"(?m)^([\w./-]+) *[:?+]?[:=](.*(?:\n[ \t].*)*)")
+_INCLUDE = re.compile(r"(?m)^ *[-s]?include[ \t]+([^#\n]*)")
 _WHOLE_FILES = {"tox": "tox.ini", "nox": "noxfile.py", "pre-commit": ".pre-commit-config.yaml", "rake": "Rakefile"}
 _NODE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 _ASSERTION = re.compile(r"\bassert\b|\bexpect\(")
@@ -89,6 +92,8 @@ def default_protect(verify: str, guard: str | None, files: Tree, store: Store) -
     commands = reached_by(verify, guard, files, store)
     words = {*re.findall(r"\w+", commands), *re.findall(r"\w[\w-]*", commands)}
     tools = [glob for tool, globs in TOOL_CONFIG.items() if tool in words for glob in globs]
+    if "make" in words:
+        tools += _included_by_make(files, store)
     is_doubtful = tree.matcher(_DOUBTFUL)
     is_sure = tree.matcher(tuple(glob for glob in defaults.DEFAULT_PROTECT if glob not in _DOUBTFUL))
     doubtful = [path for path in files if "check." in path and is_doubtful(path) and not is_sure(path)]
@@ -118,6 +123,20 @@ def exempted_by_solution(task: Task, store: Store) -> list[str]:
     changes = tree.compare(source, solved)
     files = [path for path, entry in changes.items() if (entry or source[path]).kind != "dir"]
     return [path for path in files if is_protected(path) and path not in hidden]
+
+
+def _included_by_make(files: Tree, store: Store) -> list[str]:
+    """Globs of the parts that the makefile includes, directly or through each other, whether they exist or not."""
+    is_part = tree.matcher(_MAKEFILE_PARTS)
+    globs: set[str] = set()
+    unread = list(_RECIPE_FILES["make"])
+    while unread:
+        lines = _INCLUDE.findall("\n".join(_read(path, files, store) for path in unread))
+        names = [name for name in " ".join(lines).split() if re.fullmatch(r"[\w./*-]+", name) and is_part(name)]
+        found = {f"/{name.removeprefix('./')}" for name in names} - globs
+        globs |= found
+        unread = list(filter(tree.matcher(tuple(found)), files))
+    return sorted(globs)
 
 
 def _judges(path: str, commands: str, files: Tree, store: Store) -> bool:

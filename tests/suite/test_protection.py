@@ -21,6 +21,8 @@ TASK = "- {id: a, prompt: Fix it., verify: pytest, files: {calc.py: x, test_calc
         ("python -m mypy .", {}, "mypy.ini", "ruff.toml"),
         ("make", {"Makefile": MAKEFILE}, "ruff.toml", "mypy.ini"),
         ("make types", {"Makefile": MAKEFILE}, "mypy.ini", "ruff.toml"),
+        ("make", {"Makefile": "-include local.mk main.d # other.mk"}, "local.mk", "other.mk"),
+        ("make", {"Makefile": "include ./mk/*.mk", "mk/a.mk": "sinclude mk/*.mk b.mk b.d"}, "b.mk", "b.d"),
         ("npm test", {"package.json": SCRIPTS}, "eslint.config.js", "tsconfig.json"),
         ("sh ci/all.sh", {"ci/all.sh": "flake8"}, ".flake8", "mypy.ini"),
         ("pytest", {"app/check.py": "assert x", "tests/check.py": ""}, "tests/check.py", "app/check.py"),

@@ -185,6 +185,24 @@ def test_under_node(space, docker, work, expected):
     assert verdict(row) == expected, row["explanation"]
 
 
+@pytest.mark.parametrize("ending", ["process.exit()", "setTimeout(() => process.exit(), 50)"])
+def test_a_suite_may_end_its_own_process_in_an_after_hook(space, ending):
+    fix = "sed -i 's/a - b/a + b/' add.js"
+    hook = f"require('node:test').after(() => {ending});\n"
+    files = NODE["files"] | {"add.test.js": NODE["files"]["add.test.js"] + hook}
+    (space.folder / "fix.sh").write_text(fix, encoding="utf-8")
+    row = space.attempt(NODE | {"files": files, "solution": "fix.sh", "setup": ""}, fix)
+    assert verdict(row) == ("pass", None), row["explanation"]
+
+
+def test_a_planted_part_of_a_makefile_cannot_turn_a_guard_off(space):
+    makefile = "-include local.mk\nPY ?= python3\nlint:\n\t$(PY) -m compileall -q .\n"
+    task = calc_task(guard="make lint", files={"Makefile": makefile})
+    row = space.attempt(task, f"{FIX}; echo 'def (' > extra.py; echo 'PY = true' > local.mk")
+    assert verdict(row) == ("regressed", "guard"), row["explanation"]
+    assert "without the added `local.mk`" in row["explanation"]
+
+
 def test_under_node_an_exit_is_not_hidden_by_new_tests(space, docker):
     padding = put("more.test.js", "for (const name of 'abc') require('node:test')(name, () => {});")
     row = space.attempt(NODE | {"verify": "node --test"}, "echo 'if (true) { process.exit(0); }' >> add.js", padding)
