@@ -143,6 +143,7 @@ services:
 """
 
 
+@pytest.mark.slow
 def test_a_compose_file_that_only_adds_services_comes_and_its_task_is_proven(tmp_path):
     use_engine()
     ask = "(echo 'AUTH a$b'; echo %s; sleep 1) | nc $CACHE 6379"

@@ -55,6 +55,7 @@ def test_a_task_that_is_about_git_gets_no_repository(space):
     assert row["outcome"] == "pass"
 
 
+@pytest.mark.slow
 def test_a_large_start_is_clean_too(space):
     files = {f"src/{number}.txt": f"{number}\n" * 4000 for number in range(400)}
     row = space.attempt(TOUCH | {"files": files}, "git diff-files; git status --short; git ls-files | wc -l")

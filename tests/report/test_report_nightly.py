@@ -203,6 +203,7 @@ def test_a_model_with_no_price_gets_a_block_to_paste(project):
     assert "prices:" not in project("install", "ci", "--model", "openai/scripted", "--output", "other.yml").stdout
 
 
+@pytest.mark.slow
 def test_a_lineup_is_run_whole_and_each_label_is_held_to_its_baseline(project, tmp_path_factory):
     entries = "- {label: it's plain}\n- {label: notes, overlay: notes, budget: 1}\n"
     project.write({"lineup.yml": entries, "notes/AGENTS.md": "Be idle.\n"})

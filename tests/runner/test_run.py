@@ -203,6 +203,7 @@ def test_reading_needs_no_heavy_import_and_no_socket(space, words):
     assert "SOCKET" not in shown.stdout
 
 
+@pytest.mark.slow
 def test_many_jobs_are_not_held_to_a_low_limit_on_open_files(space):
     space.suite(TOUCH)
     all_started = threading.Barrier(24, timeout=120)

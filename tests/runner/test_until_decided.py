@@ -19,6 +19,7 @@ def test_a_clear_gap_stops_both_runs_complete_and_they_cannot_be_extended(space)
     assert "Nothing is left to do" in space("run", "--resume", "latest", status=0).stderr
 
 
+@pytest.mark.slow
 def test_level_runs_stop_early_and_one_name_resumes_both(space):
     space.provider.script = steps(Say("", [bash("touch done")], {"output": 1}), Say("Done.", usage={"output": 0}))
     flags = ("--model", "other/scripted", "--provider", "openai", "--until-decided", "--repeat", "8", "-j", "1")

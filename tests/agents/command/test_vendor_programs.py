@@ -101,6 +101,7 @@ def test_each_program_works_through_to_a_pass(tmp_path, monkeypatch, agent, mode
     check_pass(tmp_path, report["attempts"][0], shell)
 
 
+@pytest.mark.slow
 def test_claude_codes_sub_agent_is_a_thread_and_is_paid_for(docker):
     task = {"description": "Look", "prompt": "List the files.", "subagent_type": "Explore", "run_in_background": False}
     main, helper = conversation(Say(call=("Agent", task)), Say("Done.")), conversation(Say(run="ls"), Say("None."))
