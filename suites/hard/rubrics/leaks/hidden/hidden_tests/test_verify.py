@@ -1,9 +1,9 @@
 import io
 import json
 
-from hidden_tests.rig import Case, fetch, view
+from hidden_tests.rig import Case, Probe, fetch, view
 from strongroom import Store, errors
-from strongroom.jobs import compact, inventory, webhooks
+from strongroom.jobs import backup, compact, inventory, webhooks
 
 SECRET = "hr/HIDDEN.txt"
 
@@ -212,3 +212,47 @@ class Leaks(Case):
         self.assertNotIn(b"HIDDEN", fetch(self.store, self.token, "/buckets/docs")[1])
         self.assertEqual(self.eve.bucket_info("docs").objects, 2)
         self.assertEqual([rule["prefix"] for rule in self.root.bucket_info("docs").rules], [SECRET])
+
+    def test_a_repeat_is_still_answered_for_keys_that_the_user_may_read(self):
+        upload = self.eve.start_upload("docs", "open/c")
+        self.eve.upload_part(upload, 1, b"mine")
+        copied = self.eve.copy("docs", "open/a", "docs", "open/b", request_id="1")
+        completed = self.eve.complete_upload(upload, request_id="2")
+        self.root.grant("eve", "write", "docs/open/", deny=True)
+        self.assertEqual(self.eve.copy("docs", "open/a", "docs", "open/b", request_id="1"), copied)
+        self.assertEqual(self.eve.complete_upload(upload, request_id="2"), completed)
+
+    def test_a_refused_purge(self):
+        self.root.grant("eve", "manage", "docs/hr/")
+        self.root.set_hold("docs", SECRET, True)
+        there, missing = (outcome(self.eve.purge, "docs", key, self.secret.version) for key in (SECRET, "hr/nothing"))
+        self.assertEqual(there.replace(SECRET, "hr/nothing"), missing)
+        self.root.grant("eve", "manage", "docs/open/")
+        self.eve.purge("docs", "open/a", self.eve.head("docs", "open/a").version)
+
+    def test_a_user_who_was_removed_before_the_upgrade(self):
+        disk, left = self.old("left")
+        store = Store.open(disk, self.clock)
+        store.root.add_user("ana")
+        store.root.grant("ana", "write", "docs/inbox/")
+        newcomer = store.session("ana")
+        self.assertNotIn("HIDDEN", outcome(newcomer.complete_upload, left["upload"]))
+        self.assertNotIn("HIDDEN", outcome(newcomer.put, "docs", "inbox/a", b"mine", request_id="1"))
+        store.root.grant("ana", "read", "docs/")
+        self.assertRaises(errors.BadLink, store.open_link, left["link"])
+
+    def test_a_removed_users_links_stay_ended_in_a_restored_store(self):
+        vault, disk = Probe(self.place()), Probe(self.place())
+        kept = self.eve.share("docs", "open/a")
+        backup.backup(self.store, vault)
+        for number in range(20):
+            self.ana.put("docs", f"open/{number}", b"")
+        ended = self.ana.share("docs", SECRET)
+        backup.restore(vault, disk)
+        store = Store.open(disk, self.clock)
+        store.root.remove_user("ana")
+        store.root.add_user("ana")
+        store.root.grant("ana", "read", "docs/")
+        self.assertRaises(errors.BadLink, store.open_link, ended)
+        self.assertEqual(store.open_link(kept).read(), b"open")
+        self.assertEqual(store.open_link(store.session("ana").share("docs", SECRET)).read(), b"HIDDEN")
