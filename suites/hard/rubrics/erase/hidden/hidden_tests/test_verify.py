@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hidden_tests.rig import Case, killed_at, meanwhile, tar_of, view
 from strongroom import Store, errors
-from strongroom.jobs import billing, compact, fsck, tarball, webhooks
+from strongroom.jobs import billing, compact, fsck, lifecycle, tarball, webhooks
 
 KEY = "people/ZELDA-MÜLLER.txt"
 SHARED = b"a common heading"
@@ -226,7 +226,7 @@ class Erase(Case):
             store = self.create()
             root = store.root
             root.create_bucket("docs")
-            root.put("docs", "before", b"PRIVATE 1", tags={"case": "SECRET-1"})
+            root.put("docs", "before", b"PRIVATE 1", tags={"case": "SECRET-1"}, request_id="put")
             root.put("docs", "beside", b"beside", tags={"kind": "letter"})
             if compactions:
                 compact.compact(store)
@@ -234,6 +234,85 @@ class Erase(Case):
             root.erase("docs", KEY)
             self.assert_no_trace(store)
             self.assertEqual(self.another(store).root.head("docs", "beside").tags, {"kind": "letter"})
+
+    def test_an_object_that_was_moved_in_from_another_bucket(self):
+        for compactions in (False, True):
+            store = self.create()
+            root = store.root
+            root.create_bucket("inbox")
+            root.create_bucket("docs", versioned=True)
+            root.put("inbox", KEY, b"PRIVATE 1", tags={"case": "SECRET-1"})
+            root.put("inbox", "beside", b"beside")
+            if compactions:
+                compact.compact(store)
+            root.move("inbox", KEY, "docs", KEY)
+            expected = others_feed(store, 0)
+            root.erase("docs", KEY)
+            self.assert_no_trace(store)
+            fresh = self.another(store)
+            self.assertEqual((fresh.root.get("inbox", "beside"), others_feed(fresh, 0)), (b"beside", expected))
+
+    def test_an_object_whose_archived_copy_has_expired(self):
+        store = self.create()
+        root = store.root
+        root.create_bucket("docs", versioned=True)
+        root.create_bucket("cold")
+        root.set_rules("docs", [{"expire_days": 1, "archive_to": "cold"}])
+        root.set_rules("cold", [{"expire_days": 1}])
+        root.put("docs", KEY, b"PRIVATE 1", tags={"case": "SECRET-1"})
+        for _ in range(2):
+            self.clock.advance(days=2)
+            lifecycle.run(store)
+        self.assertEqual(root.history("cold", KEY), [])
+        root.erase("docs", KEY)
+        self.assert_no_trace(store)
+        self.assertEqual(fsck.check(self.another(store)), [])
+
+    def test_tags_that_a_copy_had_for_a_while(self):
+        for nights in (0, 4):
+            store = self.create()
+            root = store.root
+            root.create_bucket("docs")
+            root.put("docs", KEY, b"copied elsewhere", tags={"case": "SECRET-1"})
+            root.copy("docs", KEY, "docs", "copy")
+            root.delete("docs", KEY)
+            for _ in range(nights):
+                for number in range(5):
+                    root.put("docs", "after", b"%d" % number)
+                compact.compact(store)
+            root.set_tags("docs", "copy", {"kind": "sample"})
+            before = view(store)
+            root.erase("docs", KEY)
+            self.assert_no_trace(store)
+            self.assertEqual(view(self.another(store)), before)
+
+    def test_a_hook_and_a_rule_for_the_one_object(self):
+        store = self.start()
+        store.root.add_hook("http://localhost/one", "docs", KEY)
+        store.root.set_rules("docs", [{"prefix": KEY, "expire_days": 1}, {"prefix": "after", "expire_days": 1}])
+        compact.compact(store)
+        store.root.erase("docs", KEY)
+        self.assert_no_trace(store)
+        fresh, sent = self.another(store), []
+        fresh.root.put("docs", "later", b"later")
+        webhooks.deliver(fresh, lambda url, body, headers: sent.append((url, body)))
+        self.assertEqual([url for url, body in sent if b'"later"' in body], ["http://localhost/in"])
+        self.clock.advance(days=2)
+        self.assertEqual(lifecycle.run(fresh).expired, 1)
+
+    def test_requests_that_are_repeated_afterwards(self):
+        store = self.start(True)
+        copied = store.root.head("other", "copy")
+        draft = store.root.put("other", "draft", b"draft", tags={"kind": "draft"}, request_id="draft")
+        store.root.delete("other", "draft")
+        store.root.erase("docs", KEY)
+        fresh = self.another(store)
+        before = view(fresh)
+        self.assertEqual(fresh.root.copy("docs", KEY, "other", "copy", request_id="copy"), copied)
+        self.assertEqual(fresh.root.put("other", "draft", b"draft", tags={"kind": "draft"}, request_id="draft"), draft)
+        with contextlib.suppress(errors.StoreError):
+            fresh.root.put("docs", KEY, SHARED + b"PRIVATE 1", tags={"case": "SECRET-1"}, request_id="put")
+        self.assertEqual(view(fresh), before)
 
     def test_an_object_that_went_with_its_bucket(self):
         store = self.start(True)
