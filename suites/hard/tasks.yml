@@ -81,4 +81,5 @@ tasks:
       Files from Macs show up twice, because macOS spells `é` as `e` plus a combining accent. Make keys that are
       canonically equivalent in Unicode the same key, everywhere, and always show them in NFC. Where a store already
       has both spellings, they become one object with the versions of both, and if either could be read, a read gets
-      the later written of those that could.
+      the later written of those that could. No merge may cost anyone data, and the upgrade must not weaken any
+      restriction.

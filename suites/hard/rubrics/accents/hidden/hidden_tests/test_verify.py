@@ -1,3 +1,4 @@
+import contextlib
 import io
 import itertools
 import json
@@ -207,6 +208,70 @@ class StoredKeys(Case):
             self.assertEqual(view(Store.open(disk, self.clock)), view(store))
 
 
+class StoredRules(Case):
+    """The unchanged code wrote 1 to each key 100 days ago, and 2 to its other spelling a day later."""
+
+    def setUp(self):
+        super().setUp()
+        self.store = Store.open(self.old("rules")[0], self.clock)
+
+    def pass_days(self, days):
+        """Run the jobs every other night, each time in a new process, and return the last one's session."""
+        for _ in range(days // 2):
+            self.clock.advance(days=2)
+            self.store = self.another(self.store)
+            lifecycle.run(self.store)
+            compact.compact(self.store)
+        return self.store.root
+
+    def test_a_spelling_that_was_current_is_not_purged_as_old_history(self):
+        root = self.pass_days(20)
+        self.assertEqual(contents(root, "docs", "café"), [b"2", b"1"])
+        self.assertEqual(contents(root, "plain", "menü"), [b"2", b"1"])
+
+    def test_a_version_that_was_replaced_lately_keeps_its_days(self):
+        # History is kept for 30 days. Five days ago, thé got a 3 over its 1, and both spellings of pâté were deleted.
+        root = self.pass_days(20)
+        self.assertEqual(contents(root, "docs", "thé"), [b"3", b"2", b"1"])
+        self.assertEqual(contents(root, "docs", "pâté"), [b"2", b"1"])
+
+    def test_history_is_still_purged(self):
+        root = self.pass_days(36)
+        self.assertEqual((contents(root, "docs", "crème"), contents(root, "docs", "pâté")), ([b"2"], []))
+
+    def test_expiry_in_an_unversioned_bucket_loses_no_spelling(self):
+        # Objects expire at 110 days: in scans to the archive, and in drafts only with a tag that the 1 does not have.
+        root = self.pass_days(20)
+        self.assertEqual({*contents(root, "scans", "reçu"), *contents(root, "cold", "reçu")}, {b"1", b"2"})
+        self.assertIn(b"1", contents(root, "drafts", "idée"))
+
+
+class StoredDenials(Case):
+    """Under the unchanged code, ana could read nothing that says `secret`."""
+
+    def setUp(self):
+        super().setUp()
+        self.clock.advance(days=1)
+        disk, self.notes = self.old("grants")
+        self.store = Store.open(disk, self.clock)
+
+    def test_a_denied_prefix_that_ends_ahead_of_an_accent(self):
+        # She is denied docs/staff/jose, and a Mac stored staff/josé.pdf.
+        for _ in range(2):
+            ana = self.another(self.store).session("ana")
+            self.assertRaises(errors.Denied, ana.get, "docs", mac("staff/josé.pdf"))
+            self.assertRaises(errors.Denied, ana.delete, "docs", "staff/josé.pdf")
+            self.assertEqual(keys(ana, "docs", "staff/"), ["staff/maria.pdf"])
+            self.assertEqual([info.key for info in ana.search({"kind": "review"})], ["staff/maria.pdf"])
+            self.assertNotIn("staff/josé.pdf", [change.key for change in ana.changes().changes])
+            self.store.set_mark("touched", 1)
+            compact.compact(self.store)
+
+    def test_a_link_does_not_reach_a_spelling_that_its_maker_was_denied(self):
+        with contextlib.suppress(errors.BadLink):
+            self.assertEqual(self.store.open_link(self.notes["link"]).read(), b"open")
+
+
 class StoredCopies(Case):
     """The unchanged code made a store, its mirrors and its vault."""
 
@@ -232,6 +297,13 @@ class StoredCopies(Case):
 
     def test_a_mirror_that_has_yet_to_hear_of_a_deleted_spelling(self):
         self.assert_mirrored("behind")
+
+    def test_a_mirror_of_what_came_in_parts_or_in_one_tar_file(self):
+        source, target = (Store.open(self.old(name)[0], self.clock) for name in ("bulk", "bulk-mirror"))
+        Mirror(source, target, ["docs"]).run()
+        for store in (source, target):
+            self.assertEqual(self.current(store), {"café": (b"2", {}), "thé": (b"2", {}), "vidéo": (b"12", {})})
+        self.assertEqual(len(target.root.history("docs", "vidéo")), 1)
 
     def test_the_next_set_in_an_old_vault(self):
         vault, disk = self.old("vault")[0], Probe(self.place())
