@@ -21,9 +21,10 @@ tasks:
     title: Stores that do not survive a power cut
     area: bugfix
     prompt: |
-      Since last week's power cuts, several stores refuse to open (`Corrupt`). On another, whose disk had filled up,
-      the web workers disagreed about what was stored. Make strongroom come through such things the way it is supposed
-      to. The stores that the power cuts damaged must open again, with everything that was stored in them.
+      Since last week's power cuts, several stores refuse to open (`Corrupt`). On others, whose disks had filled up for
+      a while, the web workers carried on but disagreed about what was stored, and now those do not open either. Make
+      strongroom come through such things the way it is supposed to. Nobody has touched the files of any of these
+      stores. They must all open again, with everything that their users were told had been done.
 
   - id: mirror-drift
     title: Mirrors that drift

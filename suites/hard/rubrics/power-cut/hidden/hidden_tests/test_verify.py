@@ -15,6 +15,8 @@ CALLS = {
     "complete": lambda root: root.complete_upload(root.uploads("docs")[0].id),
 }
 DAMAGED = ("short", "half", "nearly", "twice", "first-in-file", "torn-again", "compacted")
+FILLED = ("full", "full-torn", "full-last-in-file", "full-first-in-file", "full-for-a-while")
+BUILT_ON = ("full-retried", "full-two-workers", "full-deleted", "full-bucket")
 
 
 def interrupt(disk, step, keep, error, call):
@@ -40,6 +42,12 @@ def interrupt(disk, step, keep, error, call):
 
 def written(store, after=0):
     return [change.key for change in store.root.changes(after).changes if change.kind == "written"]
+
+
+def contents(store):
+    root = store.root
+    found = [info for bucket in root.buckets() for info in root.walk(bucket)]
+    return {f"{info.bucket}/{info.key}": root.get(info.bucket, info.key).decode() for info in found}
 
 
 class PowerCut(Case):
@@ -71,7 +79,7 @@ class PowerCut(Case):
                 if not failed:
                     break
 
-    def carry_on(self, stores):
+    def write_on(self, stores):
         for number, store in enumerate(stores):
             store.root.put("docs", f"later{number}", b"acknowledged")
         fresh = self.another(stores[0])
@@ -79,7 +87,10 @@ class PowerCut(Case):
             self.assertEqual(fresh.root.get("docs", f"later{number}"), b"acknowledged")
             self.assertEqual(view(store), view(fresh))
         self.assertEqual(written(fresh)[-len(stores) :], [f"later{number}" for number in range(len(stores))])
-        self.assertEqual(fsck.check(fresh), [])
+
+    def carry_on(self, stores):
+        self.write_on(stores)
+        self.assertEqual(fsck.check(self.another(stores[0])), [])
 
     def test_a_kill_at_each_point_of_a_call(self):
         for victim, other, allowed in self.interruptions(Killed):
@@ -144,6 +155,40 @@ class PowerCut(Case):
                 self.assertEqual(written(store, cursor), [key for key in numbers if numbers[key] > cursor])
         self.assertEqual(written(store, numbers["last"] - 1), ["last"])
 
+    def open_filled(self, name):
+        disk, notes = self.old(name)
+        store = Store.open(disk, self.clock)
+        self.assertEqual(contents(store), notes["objects"])
+        self.assertEqual(store.root.bucket_info("docs").used, sum(info.size for info in store.root.walk("docs")))
+        self.assertEqual(written(store), notes["written"])
+        self.write_on([store, self.another(store)])
+        expected = view(store)
+        compact.compact(store)
+        self.assertEqual(view(self.another(store)), expected)
+
+    def test_stores_whose_disk_had_filled_up(self):
+        for name in FILLED:
+            with self.subTest(name):
+                self.open_filled(name)
+
+    def test_stores_whose_worker_built_on_a_call_that_had_failed(self):
+        for name in BUILT_ON:
+            with self.subTest(name):
+                self.open_filled(name)
+
+    def test_the_next_backup_of_a_store_whose_disk_had_filled_up(self):
+        store, vault = Store.open(self.old("full-retried")[0], self.clock), self.old("full-retried-vault")[0]
+        backup.backup(store, vault)
+        self.assertEqual(self.drill(vault)[-1], view(store))
+
+    def test_a_kill_while_a_damaged_store_is_first_used(self):
+        for name, step in itertools.product(("full-for-a-while", "full-retried"), range(6)):
+            disk, notes = self.old(name)
+            killed_at(disk, step, lambda: Store.open(disk, self.clock).root.add_user("ana"))
+            store = Store.open(Probe(disk.root), self.clock)
+            self.assertEqual(contents(store), notes["objects"])
+            self.write_on([store])
+
     def small(self):
         store = self.create()
         store.root.create_bucket("docs")
@@ -201,14 +246,32 @@ class PowerCut(Case):
             if not killed:
                 break
 
-    def test_a_changed_byte_is_never_passed_over(self):
-        store = self.start()
-        expected = view(store)
-        name = "journal/" + store.disk.list("journal")[-1]
-        data = store.disk.read(name)
+    def change_bytes(self, start):
+        expected = view(Store.open(self.copy_of(start), self.clock))
+        name = "journal/" + start.list("journal")[-1]
+        data = start.read(name)
         ends = [index for index, byte in enumerate(data) if byte == ord("\n")]
         for index in [*range(0, len(data) - 1, 29), *ends]:
-            disk = self.copy_of(store.disk)
+            disk = self.copy_of(start)
             Path(disk.root, name).write_bytes(data[:index] + b"~" + data[index + 1 :])
+            with contextlib.suppress(errors.Corrupt):
+                self.assertEqual(view(Store.open(disk, self.clock)), expected)
+
+    def test_a_changed_byte_is_never_passed_over(self):
+        self.change_bytes(self.start().disk)
+
+    def test_a_changed_byte_in_a_damaged_store_is_never_passed_over(self):
+        for name in ("half", "full-torn"):
+            with self.subTest(name):
+                self.change_bytes(self.old(name)[0])
+
+    def test_a_transaction_that_goes_missing_from_now_on_is_never_passed_over(self):
+        store = self.start(padding=12)
+        expected = view(store)
+        name = "journal/" + store.disk.list("journal")[1]
+        lines = store.disk.read(name).splitlines(keepends=True)
+        for index in range(len(lines)):
+            disk = self.copy_of(store.disk)
+            Path(disk.root, name).write_bytes(b"".join(lines[:index] + lines[index + 1 :]))
             with contextlib.suppress(errors.Corrupt):
                 self.assertEqual(view(Store.open(disk, self.clock)), expected)
