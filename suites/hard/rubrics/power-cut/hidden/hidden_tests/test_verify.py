@@ -114,6 +114,20 @@ class PowerCut(Case):
                 compact.compact(victim)
             self.carry_on([victim, other])
 
+    def test_a_kill_in_one_append_after_another(self):
+        def tear(operation, path, data):
+            if operation == "append":
+                Disk.append(victim.disk, path, data[:keep])
+                raise Killed
+
+        store = self.start()
+        for keep in (-1, 1, 70):
+            victim = self.another(store)
+            victim.disk.before = tear
+            with contextlib.suppress(Killed):
+                victim.root.put("docs", "torn", b"")
+        self.carry_on([self.another(store), store])
+
     def test_a_kill_at_each_point_of_a_compaction(self):
         for step in itertools.count():
             store = self.start()
@@ -176,10 +190,12 @@ class PowerCut(Case):
             with self.subTest(name):
                 self.open_filled(name)
 
-    def test_the_next_backup_of_a_store_whose_disk_had_filled_up(self):
-        store, vault = Store.open(self.old("full-retried")[0], self.clock), self.old("full-retried-vault")[0]
-        backup.backup(store, vault)
-        self.assertEqual(self.drill(vault)[-1], view(store))
+    def test_the_next_backup_of_a_damaged_store(self):
+        for name in ("full-retried", "hole"):
+            with self.subTest(name):
+                store, vault = Store.open(self.old(name)[0], self.clock), self.old(f"{name}-vault")[0]
+                backup.backup(store, vault)
+                self.assertEqual(self.drill(vault)[-1], view(store))
 
     def test_a_kill_while_a_damaged_store_is_first_used(self):
         for name, step in itertools.product(("full-for-a-while", "full-retried"), range(6)):
