@@ -40,7 +40,8 @@ tasks:
     prompt: |
       In the restore drill, some backup sets could not be restored and others came back with things missing. Make the
       backups trustworthy. Customers' vaults already hold such sets. Nothing can be done for those, but the next
-      ordinary backup into such a vault has to be good.
+      ordinary backup into such a vault has to be good. And whenever a restored store takes a lost one's place, what
+      happened after its set is gone, but nobody who still relies on something from the lost store may be misled.
 
   - id: leaks
     title: Files that people should not know of

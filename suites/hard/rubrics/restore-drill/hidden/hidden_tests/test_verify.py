@@ -1,11 +1,22 @@
 import contextlib
 import errno
 import itertools
+import json
+import time
 from pathlib import Path
+from unittest import mock
 
 from hidden_tests.rig import Case, Probe, killed_at, meanwhile, view
 from strongroom import Store, errors
-from strongroom.jobs import backup, compact, fsck, gc, nightly
+from strongroom.jobs import backup, compact, fsck, gc, nightly, webhooks
+from strongroom.jobs.mirror import Mirror
+
+
+def current(store, bucket):
+    """Return a bucket's current objects. One that does not exist has none."""
+    if bucket not in store.root.buckets():
+        return {}
+    return {info.key: (store.root.get(bucket, info.key), info.content_type, info.tags) for info in store.root.walk(bucket)}
 
 
 class RestoreDrill(Case):
@@ -231,3 +242,135 @@ class RestoreDrill(Case):
                 self.assertFalse(self.take().full)
                 backup.prune(self.vault, 1)
                 self.assertEqual(view(self.restored()), view(self.store))
+
+    def test_a_restore_that_is_killed_at_each_point(self):
+        self.take()
+        for step in itertools.count():
+            disk, vault = Probe(self.place()), self.copy_of(self.vault)
+            killed = killed_at(disk, step, lambda: backup.restore(vault, disk))
+            if not disk.exists("store.json"):
+                backup.restore(vault, disk)
+            store = Store.open(disk, self.clock)
+            self.assertEqual(view(store), self.views[1])
+            store.root.put("docs", "b", b"CONTENT of b")
+            self.assertEqual(view(self.another(store)), view(store))
+            self.assertEqual(fsck.check(store), [])
+            if not killed:
+                break
+
+    def lose(self):
+        """Put a store from the first set in the place of the present one, a day later by every clock."""
+        self.clock.advance(days=1)
+        later = time.time() + 86_400
+        self.enterContext(mock.patch("time.time", lambda: later))
+        self.enterContext(mock.patch("time.time_ns", lambda: int(later * 10**9)))
+        self.store = self.restored(1)
+        self.root = self.store.root
+
+    def busy(self, writes):
+        keys = [f"new{number}" for number in range(writes)]
+        for key in keys:
+            self.root.put("docs", key, b"new")
+        return keys
+
+    def test_mirrors_of_the_lost_store(self):
+        for key in ("same", "deleted", "tagged", "typed"):
+            self.root.put("docs", key, b"kept")
+        self.take()
+        office = self.create()
+        for writes in (9, 0, 20):
+            self.root.put("docs", "a", b"lost")
+            self.root.put("docs", "lost", b"lost")
+            self.root.delete("docs", "deleted")
+            self.root.set_tags("docs", "tagged", {"state": "lost"})
+            self.root.put("docs", "typed", b"kept", content_type="text/x-lost")
+            self.root.create_bucket("late")
+            self.root.put("late", "lost", b"lost")
+            Mirror(self.store, office, ["docs", "late"]).run()
+            self.lose()
+            self.busy(writes)
+            for _ in range(2):
+                Mirror(self.store, office, ["docs", "late"]).run()
+                for bucket in ("docs", "late"):
+                    self.assertEqual(current(office, bucket), current(self.store, bucket))
+                self.root.put("docs", "next", b"next")
+        self.assertEqual(len(office.root.history("docs", "same")), 1)
+
+    def test_feed_cursors_of_the_lost_store(self):
+        self.take()
+        cursors = []
+        for writes in (4, 7, 10):
+            before = self.store.head()
+            self.root.put("docs", "lost", b"lost")
+            self.root.put("docs", "lost too", b"lost")
+            cursors.append(self.root.changes(before).cursor)
+            self.lose()
+            keys = self.busy(writes)
+            for cursor in cursors:
+                with contextlib.suppress(errors.CursorExpired):
+                    self.assertEqual([change.key for change in self.root.changes(cursor).changes], keys)
+
+    def test_hooks_of_the_lost_store(self):
+        def deliver():
+            messages = []
+            webhooks.deliver(self.store, lambda url, body, headers: messages.append(json.loads(body)))
+            keys = [change["key"] for message in messages for change in message["changes"]]
+            return any(message["gap"] for message in messages), keys
+
+        self.root.add_hook("http://127.0.0.1/hook", "docs")
+        self.take()
+        self.root.put("docs", "lost", b"lost")
+        deliver()
+        self.lose()
+        keys = self.busy(3)
+        gap, delivered = deliver()
+        self.assertTrue(gap or delivered == keys)
+        self.root.put("docs", "next", b"next")
+        self.assertEqual(deliver(), (False, ["next"]))
+
+    def test_ids_that_the_lost_store_gave_out(self):
+        self.root.enable_versioning("docs")
+        self.root.add_user("ana")
+        self.take()
+        given = []
+        for _ in range(3):
+            ids = (
+                self.root.put("docs", "a", b"%d" % len(given)).version,
+                self.root.start_upload("docs", f"big{len(given)}"),
+                self.root.grant("ana", "read", f"docs/{len(given)}"),
+                self.root.add_hook("http://127.0.0.1/hook", "docs", f"{len(given)}"),
+            )
+            for version, upload, grant, hook in given:
+                self.assertRaises(errors.StoreError, self.root.get, "docs", "a", version)
+                self.assertRaises(errors.StoreError, self.root.upload_part, upload, 1, b"")
+                self.assertRaises(errors.StoreError, self.root.revoke, grant)
+                self.assertRaises(errors.StoreError, self.root.remove_hook, hook)
+            given.append(ids)
+            self.lose()
+
+    def try_links(self, kept, content, lost):
+        """Reuse the names that the lost links have. Return links to what is stored under them."""
+        self.assertEqual(self.store.open_link(kept).read(), content)
+        links = [self.root.share("docs", "a", version=self.root.put("docs", "a", b"private").version)]
+        self.root.create_bucket("late")
+        self.root.put("late", "a", b"private")
+        links.append(self.root.share("late", "a"))
+        for link in lost:
+            self.assertRaises(errors.StoreError, self.store.open_link, link)
+        for link in links:
+            self.assertEqual(self.store.open_link(link).read(), b"private")
+        return links
+
+    def test_links_that_the_lost_store_signed(self):
+        self.root.enable_versioning("docs")
+        kept = self.root.share("docs", "a", lifetime=30 * 86_400)
+        self.take()
+        lost = []
+        for _ in range(6):
+            lost += self.try_links(kept, b"CONTENT of a", lost)
+            self.lose()
+
+    def test_links_that_an_earlier_release_signed(self):
+        self.vault, links = self.old("linked-vault")
+        self.lose()
+        self.try_links(links["kept"], b"in the set", links["lost"])
