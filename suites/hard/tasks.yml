@@ -32,7 +32,8 @@ tasks:
     prompt: |
       The branch offices keep finding that their mirrors differ from head office's store: files that are missing, out
       of date, or should be gone. Make the mirror do what it promises. The mirrors that are already off must be right
-      after their next run.
+      after their next run. And since the offices run the job over lines that are ever fuller, a file whose content an
+      office already has should not be fetched from head office again.
 
   - id: restore-drill
     title: Backups that fail the drill

@@ -5,7 +5,7 @@ import random
 
 from hidden_tests.rig import Case, Killed, Probe, killed_at, meanwhile, tar_of
 from strongroom import Disk, Store, errors
-from strongroom.jobs import backup, compact, lifecycle, tarball
+from strongroom.jobs import backup, compact, gc, lifecycle, tarball
 from strongroom.jobs.mirror import Mirror
 
 
@@ -24,6 +24,16 @@ def in_parts(store, key, *parts):
     for number, part in enumerate(parts, 1):
         store.root.upload_part(upload, number, part)
     store.root.complete_upload(upload)
+
+
+def stored(store):
+    """Return the content of every version in a store."""
+    found = set()
+    for bucket in store.root.buckets():
+        for entry in store.root.walk(bucket, deleted=True):
+            history = store.root.history(bucket, entry.key)
+            found.update(store.root.get(bucket, entry.key, info.version) for info in history if not info.marker)
+    return found
 
 
 class MirrorDrift(Case):
@@ -200,6 +210,60 @@ class MirrorDrift(Case):
         for _ in self.overlap(change):
             self.sync()
 
+    def test_a_slow_job_that_is_killed_does_not_undo_a_faster_one(self):
+        def second_job():
+            if self.target.disk.locks:
+                return  # it would wait for the first
+            source = self.another(self.source)
+            source.root.put("docs", "a", b"one", tags={"n": "1"})
+            Mirror(source, self.another(self.target), ["docs"]).run()
+
+        def slow_job():
+            with contextlib.suppress(errors.StoreError):
+                Mirror(self.source, self.target, ["docs"]).run()
+
+        self.root.put("docs", "a", b"changed")
+        source, target = self.source, self.target
+        for moment in itertools.count():
+            for step in itertools.count():
+                self.source, self.target = self.clone(source), self.clone(target)
+                with meanwhile(self.source.disk, moment, second_job) as ran:
+                    killed = killed_at(self.target.disk, step, slow_job)
+                self.target = self.another(self.target)
+                self.sync("docs")
+                if not killed:
+                    break
+            if not ran:
+                break
+
+    def test_the_office_collects_garbage_at_each_moment_of_a_run(self):
+        self.root.put("docs", "b", b"a file that has more than one chunk")
+        target = self.target
+        for step in itertools.count():
+            self.target = self.clone(target)
+            nightly = self.another(self.target)
+            collection = meanwhile(self.target.disk, step, lambda: gc.collect(nightly))
+            with collection as ran, contextlib.suppress(errors.StoreError):
+                Mirror(self.source, self.target, ["docs"]).run()
+            self.target = self.another(self.target)
+            self.sync("docs")
+            if not ran:
+                break
+
+    def test_an_office_that_gave_up_a_bucket_and_freed_its_space(self):
+        self.root.put("plain", "b", b"a file that has more than one chunk")
+        self.sync()
+        self.root.copy("plain", "b", "plain", "c")
+        self.sync()
+        office = self.another(self.target)
+        office.root.delete_bucket("plain", force=True)
+        for _ in range(8):  # docs/operations.md allows a week
+            gc.collect(office)
+            self.clock.advance(days=1)
+        self.root.copy("plain", "b", "docs", "b")
+        self.sync("docs")
+        self.sync()
+
     def test_a_compaction_of_the_source_that_is_killed_at_each_point(self):
         for number in range(20):
             self.root.put("docs", f"k{number}", b"")
@@ -253,12 +317,79 @@ class MirrorDrift(Case):
             traffic = source.disk.traffic + target.disk.traffic
             self.assertEqual([data for _, data, _ in traffic if b"UNCHANGED" in data], [])
 
-    def test_a_mirror_that_is_already_off(self):
+    def open_the_old_stores(self):
         self.clock.advance(days=3)
         self.source = Store.open(self.old("source")[0], self.clock)
         self.target = Store.open(self.old("target")[0], self.clock)
+
+    def test_a_mirror_that_is_already_off(self):
+        self.open_the_old_stores()
         self.sync("docs")
         self.assertEqual([depths(self.target)[key] for key in ("right", "parts")], [1, 1])
+
+    def test_a_mirror_that_has_already_lost_content(self):
+        self.open_the_old_stores()
+        for name in self.holders(self.target, self.source.root.get("docs", "right")):
+            self.target.disk.remove(f"chunks/{name}")
+        self.target = self.another(self.target)
+        self.sync("docs")
+
+    def fetched(self, *buckets):
+        """Do a run in a process of its own, and return the chunks that it read from the source."""
+
+        def note(operation, path, data):
+            if operation == "read" and path.startswith("chunks/"):
+                chunks.append(Disk.read(source.disk, path))
+
+        chunks, source = [], self.another(self.source)
+        source.disk.before = note
+        Mirror(source, self.another(self.target), buckets).run()
+        for bucket in buckets:
+            self.assertEqual(current(self.target, bucket), current(self.source, bucket))
+        return chunks
+
+    def test_content_that_the_office_has_is_not_fetched(self):
+        self.target = self.create(chunk_size=7, segment_records=200)
+        self.root.put("docs", "whole", b"a file that arrived in one piece")
+        in_parts(self.source, "parts", b"a file that arrived", b" in two parts")
+        self.sync()
+        for key in ("whole", "parts"):
+            content = self.root.get("docs", key)
+            self.root.move("docs", key, "docs", f"z/{key}")
+            self.assertEqual(self.fetched("docs", "plain"), [], "moved")
+            self.root.move("docs", f"z/{key}", "docs", f"b/{key}")
+            self.outrun_the_feed()
+            self.assertEqual(self.fetched("docs", "plain"), [], "moved, and the feed has moved on")
+            copy = self.root.copy("docs", f"b/{key}", "docs", key)
+            self.root.move("docs", f"b/{key}", "plain", key)
+            self.assertEqual(self.fetched("plain") + self.fetched("docs"), [], "copied, and moved to another bucket")
+            self.root.put("plain", key, content, content_type="text/csv")
+            self.assertEqual(self.fetched("docs", "plain"), [], "written again with another type")
+            self.root.delete("plain", key)
+            self.root.put("docs", key, b"a mistake")
+            self.sync()
+            kept = content in stored(self.target)
+            self.root.revert("docs", key, copy.version)
+            chunks = self.fetched("docs", "plain")
+            if kept:
+                self.assertEqual(chunks, [], "reverted")
+
+    def test_a_new_file_under_several_keys_is_fetched_once(self):
+        self.root.put("docs", "b", b"a new file")
+        self.root.put("docs", "c", b"a new file")
+        self.root.copy("docs", "b", "plain", "b")
+        self.assertEqual(self.fetched("docs", "plain"), [b"a new file"])
+
+    def test_content_that_the_unchanged_mirror_copied_is_not_fetched(self):
+        for runs_before_the_move in (1, 0):
+            self.open_the_old_stores()
+            chunks = []
+            for _ in range(runs_before_the_move):
+                chunks += self.fetched("docs")
+            for key in ("right", "parts"):
+                self.source.root.move("docs", key, "docs", f"moved/{key}")
+            chunks += self.fetched("docs")
+            self.assertEqual([chunk for chunk in chunks if chunk in (b"right", b"one, ")], [])
 
     def test_a_seeded_mix(self):
         dice = random.Random(7)
