@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from scorecard.authoring.mining import evidence
@@ -26,6 +27,7 @@ from scorecard.authoring.mining.miner import Miner
 from scorecard.authoring.mining.rejection import Rejection
 from scorecard.cli.mine_display import MiningLines
 from scorecard.prepare import SandboxChoice
+from scorecard.sandbox.stacks import stack_of
 
 BARE_TIME_LIMIT = 120
 
@@ -62,28 +64,41 @@ class MeasuredMiner(Miner):
         super().__init__(workshop, Search(), count)
         self.workshop, self.bare, self.cache = workshop, bare, cache
         self.rows = []
+        self.has_read_all = False
         self.first_tried_at = None
         self.run_times = []
+        self.shared_layers = set()
+        self.sizes = {}
         self.run_checks = evidence.run_checks
         evidence.run_checks = self.timed_run
 
     def timed_run(self, start, changes):
+        stacks = stack_of(start.spec.files) + stack_of(start.spec.home)
+        self.shared_layers |= {layer.key for layer in stacks if layer.is_shared}
         began = time.monotonic()
         try:
             return self.run_checks(start, changes)
         finally:
             self.run_times.append(time.monotonic() - began)
 
+    def _untried(self):
+        yield from super()._untried()
+        self.has_read_all = not self._is_over
+
     def _try(self, display, named):
         self.first_tried_at = self.first_tried_at or time.monotonic()
         self.run_times = []
-        began, size = time.monotonic(), megabytes(self.cache)
+        size, shared = self.cache_megabytes(), len(self.shared_layers)
+        began = time.monotonic()
         candidate, fate = super()._try(display, named)
         row = {
+            "commit": candidate.commit.hash,
             "fate": "proven" if isinstance(fate, Made) else fate.reason,
             "seconds": time.monotonic() - began,
+            "load": os.getloadavg()[0],
             "runs": self.run_times,
-            "added_mb": megabytes(self.cache) - size,
+            "added_mb": self.cache_megabytes() - size,
+            "shares_an_install": len(self.shared_layers) == shared,
             "memory_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
         }
         if self.bare:
@@ -94,11 +109,19 @@ class MeasuredMiner(Miner):
             except Rejection:
                 pass
         self.rows.append(row)
+        with self.cache.with_name("candidates.jsonl").open("a") as record:
+            print(json.dumps(row), file=record)
         return candidate, fate
 
+    def cache_megabytes(self):
+        """An entry of the cache never changes, so each is measured once."""
+        entries = set(self.cache.glob("*/*"))
+        self.sizes |= {path: megabytes(path) for path in entries - self.sizes.keys()}
+        return sum(self.sizes[path] for path in entries)
 
-def megabytes(folder):
-    sizes = subprocess.run(["du", "-sk", folder], capture_output=True, text=True, check=False).stdout
+
+def megabytes(path):
+    sizes = subprocess.run(["du", "-sk", path], capture_output=True, text=True, check=True).stdout
     return int(sizes.split()[0]) / 1024
 
 
@@ -131,14 +154,19 @@ def figures(miner, began):
     proven = [row for row in rows if row["fate"] == "proven"]
     found = {
         "fates": Counter(row["fate"] for row in rows),
-        "is_all_that_history_holds": len(proven) < miner.funnel.wanted and not miner.funnel.common_cause,
+        "is_all_that_history_holds": miner.has_read_all,
         "minutes": round(sum(row["seconds"] for row in rows) / 60, 1),
         "seconds_to_first_candidate": miner.first_tried_at and round(miner.first_tried_at - began, 1),
-        "cache_mb": round(megabytes(miner.cache)),
+        "load_average": round(statistics.mean(row["load"] for row in rows), 1),
+        "cache_mb": round(miner.cache_megabytes()),
+        "candidates_that_installed": sum(not row["shares_an_install"] for row in rows),
         "peak_memory_mb_by_tasks": {n: round(proven[n - 1]["memory_mb"]) for n in (20, 200) if n <= len(proven)},
     }
-    if proven[1:]:
-        found["median_mb_for_a_further_task"] = round(statistics.median(row["added_mb"] for row in proven[1:]), 1)
+    if further := [row["added_mb"] for row in proven[1:] if row["shares_an_install"]]:
+        found["mb_for_a_further_task"] = {
+            "median": round(statistics.median(further), 1),
+            "most": round(max(further), 1),
+        }
     if valid := [row for row in rows if row.get("bare_valid")]:
         kept = [row for row in valid if row["fate"] in ("proven", "unfair")]
         both = [row for row in valid if len(row["runs"]) >= 2]
@@ -156,7 +184,9 @@ def main():
     parser.add_argument("--bare-setup", metavar="COMMAND", help="makes the bare script's one environment")
     parser.add_argument("--backend", default="bubblewrap")
     parser.add_argument("--setup-network", choices=["default", "host"])
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the suite and the cache here")
+    parser.add_argument(
+        "--keep", type=Path, metavar="DIR", help="keep the suite, the cache and a line for each candidate"
+    )
     flags = parser.parse_args()
     if not (flags.repository or flags.made_up):
         parser.error("give a repository, or --made-up")
@@ -173,7 +203,8 @@ def main():
         recipe = MiningSettings(suite=folder / "suite/tasks.yml", sandbox=choice)
         with open_workshop(repository, recipe, None, display.say) as workshop:
             miner = MeasuredMiner(workshop, flags.count, bare, folder / "cache")
-            miner.run(display, jobs=1)
+            with suppress(KeyboardInterrupt):  # the figures so far are still printed
+                miner.run(display, jobs=1)
         print(json.dumps(figures(miner, began), indent=2))
 
 

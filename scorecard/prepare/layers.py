@@ -7,6 +7,8 @@ entry is made again.
 from __future__ import annotations
 
 import json
+import re
+import tarfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,6 +29,11 @@ from scorecard.util.atomic import replacing
 from scorecard.util.caches import cache_folder, mark_used, trim_cache, writing_to_cache
 
 _HEAVY_FILE = 1 << 20
+# What an installer notes about its own run, and so differs between two installs of the same packages.
+_BOOKKEEPING = re.compile(
+    r"\.pyc$|(^|/)(\.package-lock\.json|\.modules\.yaml|\.pnpm/lock\.yaml|\.pnpm-workspace-state[^/]*"
+    r"|\.yarn-integrity|\.yarn-state\.yml|\.yarn-install-state\.gz)$"
+)
 
 
 class DamagedCache(SandboxError):
@@ -39,6 +46,7 @@ class Packed:
     size: int
     removed: tuple[str, ...] = ()
     is_whole: bool = False  # it replaces the layers under it
+    holder: str = ""  # the key of the entry that has the file, if that is another
 
 
 @dataclass(frozen=True)
@@ -58,12 +66,33 @@ class Cached:
             write(sink)
         self.archives[name] = Packed(_digest_of(path), path.stat().st_size, tuple(removed), is_whole)
 
+    def share(self) -> None:
+        """Store each archive of an entry that is being made only if no other entry has shared the same files.
+
+        Most changes to a manifest, such as a new version number, leave what is installed as it was.
+        """
+        for name, packed in list(self.archives.items()):
+            key = cache_key("shared", name, _contents_of(self.path_of(name)), packed.removed, packed.is_whole)
+            holder = cached(key, partial(self._hand_over, name))
+            self.path_of(name).unlink(missing_ok=True)
+            self.archives[name] = replace(holder.archives[name], holder=key)
+
+    def _hand_over(self, name: str, holder: Cached) -> None:
+        holder.archives[name] = self.archives[name]
+        self.path_of(name).replace(holder.path_of(name))
+
+    def path_of(self, name: str) -> Path:
+        """Give the file of one of the archives."""
+        return _path(self.archives[name].holder or self.key, f"{name}.tar")
+
     def over(self, under: Layer | None, name: str, *, is_shared: bool = False) -> Layer | None:
         """Lay one of the archives, if the entry has it, over some others."""
         if not (packed := self.archives.get(name)):
             return under
-        opener = partial(_open, _path(self.key, f"{name}.tar"), packed.digest)
-        return Layer(packed.digest, packed.size, opener, None if packed.is_whole else under, packed.removed, is_shared)
+        opener = partial(_open, self.path_of(name), packed.digest)
+        if packed.is_whole:
+            under = None
+        return Layer(packed.digest, packed.size, opener, under, packed.removed, is_shared)
 
 
 def cache_key(*parts: object) -> str:
@@ -128,11 +157,25 @@ def _sound(record: Path) -> Cached | None:
     try:
         entry = codec.load(Cached, json.loads(record.read_bytes()))
         for name, packed in entry.archives.items():
-            if _digest_of(_path(entry.key, f"{name}.tar")) != packed.digest:
+            if packed.holder:
+                mark_used(_path(packed.holder, "json"))
+            if _digest_of(entry.path_of(name)) != packed.digest:
                 return None
     except (OSError, ValueError):
         return None
     return entry
+
+
+def _contents_of(path: Path) -> str:
+    """A digest of an archive's files, whatever their order and their times."""
+    members = []
+    with tarfile.open(path, "r:", encoding="utf-8") as archive:
+        for member in archive:
+            digest = ""
+            if member.isfile() and not _BOOKKEEPING.search(member.name) and (file := archive.extractfile(member)):
+                digest = sha256(file)
+            members.append(ascii((member.name, member.type, member.mode, member.linkname, digest)))
+    return cache_key(sorted(members))
 
 
 def _digest_of(path: Path) -> str:

@@ -69,6 +69,8 @@ class Builder:
         place = (self._backend.name, self._backend.fingerprint(), spec.image, spec.workdir, spec.env, spec.profile)
         built = Built(spec, layers.cache_key(place, spec.platform))
         can_share = self._backend.fixed_paths and not task.workdir and not recipe.needs_source
+        if can_share and recipe.base and (base := self._shared_install(task, Recipe(install=recipe.base), built)):
+            built = built.under(base, is_shared=True)
         if can_share and (recipe.install or recipe.warm) and (install := self._shared_install(task, recipe, built)):
             built = built.under(install, is_shared=True)
             recipe = Recipe(build=recipe.build)
@@ -149,6 +151,7 @@ class Builder:
                     raise
                 names = b"".join(b"./" + path.encode(errors="surrogateescape") + b"\0" for path in skeleton)
                 sandbox.get("xargs -0 rm -f", io.BytesIO(), limit=1 << 20, stdin=names)
+            entry.share()
 
         try:
             return layers.cached(key, make)
@@ -176,7 +179,9 @@ class Builder:
         has_steps = bool(steps or recipe.warm)
         with closing(self._backend.start(replace(spec, for_setup=has_steps, services=()))) as sandbox:
             files = Capture(sandbox, ".", whole=whole)
-            home = Capture(sandbox, '"$HOME"') if has_steps and self._backend.fixed_paths else None
+            home = None
+            if has_steps and self._backend.fixed_paths:
+                home = Capture(sandbox, '"$HOME"')
             yield sandbox
             sandbox.end_processes()
             files.keep(entry, "files", with_removals=with_removals)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import re
 import threading
 from collections.abc import Collection, Sequence
@@ -26,8 +27,10 @@ def read_commit(
         repository = _repository(repo, store)  # type: ignore[arg-type]
     commit = repository.commit(revision)
     checkout = repository.checkout(commit, ignore, private)
-    manifests = [f":(top){glob}" for glob in _MANIFESTS]
-    changed = _answer(repository, "rev-list", "-1", "--first-parent", "--format=%cI", commit, "--", *manifests)
+    changed = None
+    # git would read the whole history in search of a file that was never there.
+    if manifests := [f":(top){glob}" for glob in _MANIFESTS if fnmatch.filter(checkout.files, glob)]:
+        changed = _answer(repository, "rev-list", "-1", "--first-parent", "--format=%cI", commit, "--", *manifests)
     version = None
     if not checkout.files.keys().isdisjoint(("pyproject.toml", "setup.py")):
         tag = _answer(repository, "describe", "--tags", "--abbrev=0", "--match=*[0-9]*", commit)
@@ -42,6 +45,7 @@ def _repository(path: Path, store: Store) -> Repository:
     return Repository(path, store)
 
 
+@lru_cache(maxsize=16)
 def _answer(repository: Repository, *arguments: str) -> str | None:
     """The last line that a git command prints, or None if the history has no answer."""
     try:

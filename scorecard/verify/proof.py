@@ -98,9 +98,17 @@ def _silently(message: str) -> None:
 
 
 def prove(
-    start: Start, progress: Progress = _silently, *, use_cache: bool = True, step: Progress = _silently
+    start: Start,
+    progress: Progress = _silently,
+    *,
+    use_cache: bool = True,
+    step: Progress = _silently,
+    untouched: Mapping[str, CheckRun] | None = None,
 ) -> Proven:
-    """Prove one task, or raise SuiteError. `step` is told "untouched" and "solution" as each begins."""
+    """Prove one task, or raise SuiteError. `step` is told "untouched" and "solution" as each begins.
+
+    A caller that has just run the task's checks on the untouched start may pass those runs as `untouched`.
+    """
     task = replace(start.task, title=None, right=(), wrong=())
     path = cache_folder("proofs") / f"{cache_key(__version__, _RECIPE, start.key, task)}.json"
     if use_cache:
@@ -108,7 +116,7 @@ def prove(
             return Proven(start, codec.load(Proof, json.loads(path.read_bytes())))
     progress(f"Checking {task.id} untouched" + (" and with its solution" if task.solution else ""))
     try:
-        proof = _prove(start, step)
+        proof = _prove(start, step, untouched)
     except (SuiteError, SandboxCrashed) as error:
         raise SuiteError(f"{task.id}: {image_set_aside(task, start.environment)}{error}") from error
     with writing_to_cache():
@@ -118,12 +126,12 @@ def prove(
     return Proven(start, proof)
 
 
-def _prove(start: Start, step: Progress) -> Proof:
+def _prove(start: Start, step: Progress, untouched: Mapping[str, CheckRun] | None) -> Proof:
     task = start.task
     if task.needs_grade:
         read_rubric(task.rubric)
     step("untouched")
-    untouched = run_checks(start, {})
+    untouched = untouched or run_checks(start, {})
     refusals.refuse_untouched(start, untouched, expectation.Expectation(must_finish=True))
     proof = Proof(secrets=tuple(find_secrets(start.source, start.store)))
     if verify := untouched.get("verify"):

@@ -54,6 +54,21 @@ def test_commits_share_an_install_that_holds_none_of_their_code(bench, cache):
     assert cache_size() - before < 1_000_000 < before / 10
 
 
+def test_the_same_packages_are_stored_once_whatever_else_the_manifests_say(bench, cache):
+    def start_at(version, text):
+        manifest = {"name": "app", "version": version, "dependencies": {"dep": "file:dep.tgz"}}
+        return bench.start_at({"package.json": json.dumps(manifest), "dep.tgz": packages[text]}, verify="npm test")
+
+    packages = {text: npm_package("dep", {"index.js": text}) for text in ("old", "new")}
+    first, second, third = start_at("1.0.0", "old"), start_at("2.0.0", "old"), start_at("2.0.0", "new")
+    assert first.built.installed.key == second.built.installed.key
+    assert len(list(cache.glob("starts/*.files.tar"))) == 2
+    assert run(third, "cat node_modules/dep/index.js") == "new"
+    for path in cache.glob("starts/*.files.tar"):
+        path.unlink()
+    assert run(bench.preparer.start_for(second.task), "cat node_modules/dep/index.js") == "old"
+
+
 @pytest.mark.parametrize(
     ("pattern", "spoil"),
     [

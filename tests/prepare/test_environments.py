@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -10,6 +11,7 @@ from support.projects import bench_in, run, served, wheel
 from support.suite_files import git, write
 
 from scorecard.prepare import SetupFailed
+from scorecard.sandbox.stacks import stack_of
 from scorecard.suite.toolchain import commands_for
 
 slow = pytest.mark.slow
@@ -82,6 +84,29 @@ def test_a_uv_lock_for_another_python(bench, source):
     keys = {"repo": "repo", "commit": head} if source == "commit" else {"sandbox": "repo"}
     start = bench.start(verify="uv run pytest", env={"UV_PYTHON_DOWNLOADS": "never"}, **keys)
     assert "1 passed" in run(start, "uv run pytest")
+
+
+@slow
+def test_a_commit_gets_neither_a_locked_tool_nor_what_only_that_needs(bench):
+    manifest = '[project]\nname = "shop"\nversion = "1"\n[dependency-groups]\ndev = ["flake8", "six"]\n'
+    files = made_by(bench, "pip install -q uv && uv lock", {"pyproject.toml": manifest}, "uv.lock")
+    assert run(bench.start_at(files, verify="python3 -m unittest"), f"{HAS} flake8 mccabe six") == "six"
+
+
+@slow
+@pytest.mark.parametrize(
+    ("manager", "lock"),
+    [("npm@10.8.2", "package-lock.json"), ("pnpm@9.15.9", "pnpm-lock.yaml"), ("yarn@1.22.22", "yarn.lock")],
+)
+def test_a_node_lock_file_still_gives_the_versions_where_a_tool_is_left_out(bench, manager, lock):
+    def manifest(version):
+        return json.dumps({"packageManager": manager, "devDependencies": {"ms": version, "husky": "9.1.7"}})
+
+    make_lock = f"npx --yes {manager} install"
+    files = made_by(bench, make_lock, {"package.json": manifest("2.1.1")}, lock)
+    widened = re.sub(r'(ms@|specifier: |"ms": ")2\.1\.1(?=:\n  version|\n|")', r"\1^2.1.1", files[lock])
+    start = bench.start_at({"package.json": manifest("^2.1.1"), lock: widened}, verify="node --test")
+    assert run(start, "ls node_modules && node -p 'require(\"ms/package\").version'").split() == ["ms", "2.1.1"]
 
 
 @slow
@@ -212,4 +237,13 @@ def test_go_finds_the_standard_library_compiled_and_the_project_not(tmp_path, ca
         start = bench.start_at({"shop.go": "package shop\n"}, verify="go test")
         compiled = run(start, "go test -x ./... 2>&1 | grep '/compile ' | grep -o ' -p [^ ]*' | sort -u")
         assert compiled.split() == ["-p", "main", "-p", "shop"]
-        assert len(bench.setups("")) == 1
+        assert len(bench.setups("")) == 2
+
+        # Neither another go.mod nor the lack of one has the standard library compiled again.
+        (bench.repo / "go.mod").unlink()
+        start = bench.start_at(
+            {"cmd/main.go": 'package main\nimport _ "a.test/shop"\nfunc main() {}\n'}, verify="go test"
+        )
+        assert "ok  \ta.test/shop" in run(start, "go test ./...")
+        assert len(bench.setups("warm_go")) == 1
+        assert stack_of(start.spec.home)[-1].size < stack_of(start.spec.home)[0].size / 10

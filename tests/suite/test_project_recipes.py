@@ -27,7 +27,7 @@ def toolchain(files, verify="pytest", commit=None, needs_image=True, **keys):
     ("files", "packages"),
     [
         ({"pyproject.toml": "[dependency-groups]\ntest = [{include-group = 'b'}]\nb = ['x']\ndev = ['y']"}, "x pytest"),
-        ({"pyproject.toml": "[dependency-groups]\ndev = ['ruff', 'Sphinx>1', 'x']"}, "x pytest"),
+        ({"pyproject.toml": "[dependency-groups]\ndev = ['ruff', 'Sphinx>1', 'hatch', 'x']"}, "x pytest"),
         (
             {
                 "pyproject.toml": "[project.optional-dependencies]\ny = ['PyYAML']\nz = ['z']",
@@ -56,8 +56,35 @@ def toolchain(files, verify="pytest", commit=None, needs_image=True, **keys):
     ],
 )
 def test_a_commit_gets_what_its_python_tests_need(files, packages):
-    install = toolchain(files, commit=Commit("0", "DATE")).recipe.install[-1]
+    install = toolchain(files, commit=Commit("0", "DATE")).recipe.install[1]
     assert install.partition(" DATE ")[2] == packages
+
+
+@pytest.mark.parametrize(
+    ("verify", "scripts", "files", "installed"),
+    [
+        ("npx mocha test/a.js", {"test": "eslint . && mocha"}, {"eslint.config.js": "require('eslint')"}, "mocha"),
+        ("npx mocha", {}, {"test/a.js": "require('prettier/x')"}, "mocha prettier"),
+        ("npx mocha", {}, {"tsconfig.json": {"extends": "./node_modules/gts/a.json"}}, "gts mocha"),
+        (
+            "npm run build && npx mocha",
+            {"build": "run-s make:*", "make:a": "prettier ."},
+            {},
+            "eslint gts mocha prettier",
+        ),
+        ("npx mocha", {"postinstall": "gts fix"}, {}, "eslint gts mocha prettier"),
+        ("make check", {}, {}, "eslint gts mocha prettier"),
+    ],
+)
+def test_a_commit_gets_only_the_node_tools_that_it_may_need(verify, scripts, files, installed):
+    manifest = {"scripts": scripts, "devDependencies": dict.fromkeys(("eslint", "gts", "mocha", "prettier"), "1")}
+
+    def asked_for(commit):
+        recipe = toolchain(files | {"package.json": manifest}, verify, commit).recipe
+        return list(json.loads(recipe.stand_ins["package.json"])["devDependencies"])
+
+    assert asked_for(Commit("0")) == installed.split()
+    assert asked_for(None) == list(manifest["devDependencies"])
 
 
 def test_an_image_or_a_machine_keeps_its_own_packages_unless_a_usual_file_asks_for_others():
@@ -119,12 +146,33 @@ def test_java_ruby_and_php_have_rows_that_give_way(marker, verify, image):
         ({"test_a.py": CASE}, ["data.json"], "python3 -m unittest -v", "python3 -m unittest -v"),
         ({"tests/test_a.py": CASE}, [], PYTEST, PYTEST),
         (
-            {"go.mod": "", "a_test.go": "", "b/b_test.go": ""},
+            {"go.mod": "", "a_test.go": "", "b/b_test.go": "", "c/c_test.go": ""},
             ["a_test.go", "b/testdata/x"],
             "go test ./...",
             "go test ./ ./b",
         ),
-        ({"go.mod": "", "v2/go.mod": "", "v2/b/b_test.go": ""}, ["v2/b/b_test.go"], None, "(cd ./v2 && go test ./b)"),
+        ({"go.mod": "", "a_test.go": ""}, ["a_test.go"], "go test ./...", "go test ./..."),
+        (
+            {"go.mod": "", "a_test.go": "", "v2/go.mod": "", "v2/b/b_test.go": ""},
+            ["v2/b/b_test.go"],
+            None,
+            "(cd ./v2 && go test ./b)",
+        ),
+        (
+            {
+                "package.json": {
+                    "scripts": {
+                        "pretest": "rimraf build && tsc -p tsconfig.test.json && NODE_ENV=test npm run build:cjs",
+                        "test": "mocha",
+                    }
+                },
+                "test/a.js": "",
+            },
+            [],
+            None,
+            "npx rimraf build && npx tsc -p tsconfig.test.json && NODE_ENV=test npm run build:cjs && npx mocha",
+        ),
+        ({"package.json": {"scripts": {"test": "rm -r build; mocha"}}, "test/a.js": ""}, [], None, "npx mocha"),
         (
             {"Cargo.toml": "[workspace]", "c/Cargo.toml": ""},
             ["c/tests/a.rs"],

@@ -22,6 +22,26 @@ _TRAILER = re.compile(
     r"|^Merge (pull request|branch|remote-tracking) .*\n?|^#\s*Conflicts:(\n#.*)*",
     re.IGNORECASE | re.MULTILINE,
 )
+# What a pull request's description brings with it: a template's comments and boxes, and output that is folded away.
+_CLUTTER = re.compile(
+    r"^[ \t]*(?:<!--.*?-->|[-*] \[[ xX]\] [^\n]*\n?|<details>.*</details>|<details>.*)",
+    re.DOTALL | re.MULTILINE,
+)
+_FENCED = re.compile(r"^[ \t]*```.*?^[ \t]*```[ \t]*$", re.DOTALL | re.MULTILINE)
+_LONGEST_BLOCK = 40  # lines of fenced text; more than that is a log or a benchmark
+_KIND_OF_COMMIT = re.compile(
+    r"^[-* \t]*(?:(?:feat|fix|chore|docs|tests?|style|refactor|perf|ci|build)(?:\(.*?\))?!?: )?"
+)
+_HOUSEKEEPING = re.compile(
+    r"v?\d+ \d+ \d+\w*|wip|oops|typos?|nits?|lint|format(ting)?|clean ?up|(go |cargo )?fmt|gofmt|rustfmt"
+    r"|version bump|bump\w*( \w+){0,4} version( \w+){0,4}|fixup .{,80}|apply suggestions? from .{,40}"
+    r"|(address|resolve|appl[yi])\w* (\w+ )?(review|comments|feedback|suggestions).{,30}"
+    r"|pre commit ci auto fixes .{,40}|for more information"
+    r"|(add|updat|fix|improv|run)\w* (a |the |more |some |unit )*"
+    r"(tests?|test cases?|changelog( entry)?|changes|changeset|readme|docs?|documentation|comments?|typos?|lint\w*"
+    r"|formatting|style|snapshots?|authors|ci)( md| rst)?"
+)
+_FEW_WORDS = 10
 _REFERENCE = (
     r"(?:<?https?://[^\s)>]*[^\s)>.,]>?|(?<![\w&'\"`])(?:[\w.-]+/[\w.-]+)?#\d+\b|\b(?:GH-|issue|pr)\d+\b"
     r"|[:{](?:issue|pr|user|ghsa)[:}]`[^`]*`)"
@@ -41,11 +61,23 @@ def description(candidate: Candidate, before: Mapping[str, str], written: Mappin
             messages.append(_changelog_entry(edit))
     kept: dict[str, str] = {}
     for message in messages:
+        message = _FENCED.sub(_unless_long, _CLUTTER.sub("", message))
         for paragraph in re.split(r"\n\s*\n", _without_references(_TRAILER.sub("", message))):
-            words = " ".join(re.findall(r"\w+", paragraph.lower()))
-            if words:
+            words = " ".join(re.findall(r"\w+", _KIND_OF_COMMIT.sub("", paragraph.strip().lower())))
+            if words and not _HOUSEKEEPING.fullmatch(words):
                 kept.setdefault(words, paragraph.strip("\n").rstrip())
-    return "\n\n".join(kept.values()).strip()
+    return re.sub(r"^[-*] (?=.*(\n\n|\Z))", "", "\n\n".join(kept.values()).strip())
+
+
+def _unless_long(block: re.Match[str]) -> str:
+    if block[0].count("\n") > _LONGEST_BLOCK:
+        return ""
+    return block[0]
+
+
+def says_little(prompt: str) -> bool:
+    """Return whether a draft has too few words for anyone to work from."""
+    return len(prompt.partition(RELIED_ON)[0].split()) < _FEW_WORDS
 
 
 def _changelog_entry(edit: Edit) -> str:

@@ -69,6 +69,11 @@ class Evidence:
         """Whether any test was named. A file that failed to load is no test."""
         return any(result.kind == "test" for result in self._solved[0].tests.values())
 
+    @property
+    def is_quick(self) -> bool:
+        """Whether the runs so far took so little that a longer command might still be quick."""
+        return self._seconds < QUICK * (len(self._solved) + len(self._untouched))
+
     def first_round(self, material: Material) -> None:
         """Run once each way. It is a Rejection unless something fails before the commit and passes after it."""
         solved = self._run(self._blueprint.solution, "With the solution")
@@ -89,17 +94,18 @@ class Evidence:
             raise self._why_it_fails(solved, own)
         raise Rejection("no_test_to_fix", "Each test that passes with the commit passes before it too.")
 
-    def repeat(self, step: Callable[[str], None]) -> None:
+    def repeat(self, step: Callable[[str], None], *, follows_another: bool) -> None:
         """Run more rounds, to set aside the tests whose results vary.
 
-        Slow tests get only one more run, with the solution, since a test that varies there would fail right answers.
+        Slow tests get only one more. If this command `follows_another`, the commit's own tests have failed twice
+        already, and so that round is only the run with the solution.
         """
         while len(self._solved) < MOST_ROUNDS and self._seconds < _SPARE_TIME:
             step(f"repeating its tests, round {len(self._solved) + 1}")
             self.another_round()
         if len(self._solved) == 1:
             step("repeating its tests")
-            self.another_round(untouched=False)
+            self.another_round(untouched=not follows_another)
 
     def another_round(self, *, untouched: bool = True) -> None:
         self._solved.append(self._run(self._blueprint.solution, "With the solution"))
@@ -107,6 +113,12 @@ class Evidence:
             self._untouched.append(self._run({}, "Before the commit"))
         if not self._tells_apart():
             raise Rejection("flaky", f"No test failed before and passed after in all of {len(self._solved)} rounds.")
+
+    def untouched_runs(self, start: Start) -> dict[str, CheckRun] | None:
+        """Return the last run before the commit, if it is the very run with which a proof of `start` would begin."""
+        if start.key != self._start.key or start.task.guard:
+            return None
+        return {"verify": self._untouched[-1]}
 
     def tests(self) -> NamedTests | None:
         """Return the tests that did the same in every round, or None where the command names no tests."""

@@ -163,6 +163,8 @@ class TaskMaker:
             raise Rejection("sandbox", str(error)) from error
         writer = self._workshop.writer
         if writer is None:
+            if drafting.says_little(prompt):
+                self._notes.append("Its draft is only a few words. Edit it, or use --writer.")
             return self._made(evidence.command, tests, prompt)
         self._step(f"asking {writer.name} for a prompt")
         written = writer.write(self._description, self._material, tests)
@@ -179,13 +181,13 @@ class TaskMaker:
         if "verify_timeout" in self._workshop.defaults:
             limit = start.task.verify_timeout
         self._step("running its tests, before and after")
-        evidence = Evidence(start, self.blueprint, commands.near, limit)
-        evidence.first_round(self._material)
-        self._fair_tests(evidence.tests())
-        if commands.whole != commands.near and pace.may_be_quick:
+        evidence = near = Evidence(start, self.blueprint, commands.near, limit)
+        near.first_round(self._material)
+        self._fair_tests(near.tests())
+        if commands.whole != commands.near and pace.may_be_quick and near.is_quick:
             self._step("running the whole suite")
-            evidence = self._of_whole_suite(start, commands.whole, limit) or evidence
-        evidence.repeat(self._step)
+            evidence = self._of_whole_suite(start, commands.whole, limit) or near
+        evidence.repeat(self._step, follows_another=evidence is not near)
         return evidence
 
     def _of_whole_suite(self, start: Start, command: str, limit: float) -> Evidence | None:
@@ -208,8 +210,9 @@ class TaskMaker:
             tests = self._fair_tests(found)
             prompt = drafting.finished(self._description, self._material, ids_to_fix(tests))
             self._step("proving the task")
+            start = self._workshop.start_for(self._task(evidence.command, tests, prompt))
             try:
-                prove(self._workshop.start_for(self._task(evidence.command, tests, prompt)))
+                prove(start, untouched=evidence.untouched_runs(start))
             except SuiteError as error:
                 evidence.another_round()
                 evidence.another_round()

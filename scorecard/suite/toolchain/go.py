@@ -34,21 +34,53 @@ def recipe(project: Project) -> Recipe:
             if folder:
                 download += " || true"  # a module beside the main one often holds only tools or examples
             steps.append(download)
-    return Recipe(install=tuple(steps)) + groundwork(project)
+    found = Recipe(install=tuple(steps)) + groundwork(project)
+    if project.tests_only and not _modules(project):
+        found += Recipe(build=(step("make_go_module", _import_path(project)),))
+    return found
 
 
 def groundwork(project: Project) -> Recipe:
     """Work out how to compile what the project imports, so that no sandbox has to."""
     paths = [path for path in project.named(*_MANIFESTS) if not _PASSED_OVER.search(path)]
     own = re.findall(r'^module\s+"?([^\s"]+)', "\n".join(map(project.text, paths)), re.MULTILINE)
-    sources = [path for path in project.source if path.endswith(".go") and not _PASSED_OVER.search(path)]
+    others = [name for name in _imports(project) if not f"{name}/".startswith(tuple(f"{each}/" for each in own))]
+    flags = ""
+    if "-race" in project.commands:
+        flags = "-race"
+    # These take most of the time, and a change to go.mod does not call for compiling them again.
+    slowest = ["testing"]
+    if any(name.startswith("net/http") for name in others):
+        slowest.append("net/http")
+    return Recipe(
+        base=(step("warm_go", flags, *slowest),),
+        manifests=project.entries(paths),
+        warm=(step("warm_go", flags, *others),),
+    )
+
+
+def _sources(project: Project) -> list[str]:
+    return [path for path in project.source if path.endswith(".go") and not _PASSED_OVER.search(path)][:_FILES_READ]
+
+
+def _imports(project: Project) -> list[str]:
     imports = {"testing"}
-    for path in sources[:_FILES_READ]:
+    for path in _sources(project):
         for block, single in _IMPORTS.findall(project.text(path)):
             imports.update(re.findall(r'"(\w[\w./~-]*)"', block or single))
-    others = [name for name in sorted(imports - {"C"}) if not f"{name}/".startswith(tuple(f"{each}/" for each in own))]
-    flags = "-race" if "-race" in project.commands else ""
-    return Recipe(manifests=project.entries(paths), warm=(step("warm_go", flags, *others),))
+    return sorted(imports - {"C"})
+
+
+def _import_path(project: Project) -> str:
+    """The name by which a project from before modules imports itself, going by its folders and its top package."""
+    sources = _sources(project)
+    hosted = [name for name in _imports(project) if "." in name.partition("/")[0]]
+    top = "\n".join(project.text(path) for path in sources if "/" not in path)
+    packages = set(re.findall(r"^package (\w+)", top, re.MULTILINE))
+    names = [name for name in hosted if posixpath.basename(name).removeprefix("go-") in packages]
+    for folder in sorted(set(map(posixpath.dirname, sources)) - {""}):
+        names += [name.removesuffix(f"/{folder}") for name in hosted if name.endswith(f"/{folder}")]
+    return max(names, key=names.count, default="project")
 
 
 def _modules(project: Project) -> list[str]:
@@ -86,5 +118,7 @@ def commands(project: Project, files: Sequence[str]) -> TestCommands | None:
             by_module.setdefault(module, set()).add(f"./{folder.removeprefix(module).lstrip('/')}")
     modules = sorted({*by_module, *({""} & set(_modules(project)))}) or _modules(project) or [""]
     whole = one_after_another([in_folder(module, "go test ./...") for module in modules])
+    if not by_module or sum(map(len, by_module.values())) == len(tested):
+        return TestCommands(whole, whole)
     near = [in_folder(module, f"go test {shlex.join(sorted(names))}") for module, names in sorted(by_module.items())]
-    return TestCommands(whole, one_after_another(near) if near else whole)
+    return TestCommands(whole, one_after_another(near))

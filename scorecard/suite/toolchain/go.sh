@@ -12,3 +12,10 @@ warm_go() {
   go test $flags ./scorecardwarm || true
   rm -rf scorecardwarm
 }
+
+# NAME. Makes a module of a commit from before modules, in the version of the language that it was written for.
+make_go_module() {
+  go mod init "$1"
+  go mod edit -go=1.11
+  go mod tidy -e
+}

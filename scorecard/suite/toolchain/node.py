@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import yaml
 
 from scorecard.files import tree
 from scorecard.records import Json
+from scorecard.suite.toolchain.node_tools import spare_tools
 from scorecard.suite.toolchain.project import Dependency, Project, Recipe, in_folder, step, table, texts
 
 KINDS = ("dependencies", "devDependencies", "optionalDependencies")
@@ -28,6 +29,12 @@ _SETTINGS_FOLDERS = (".yarn/releases/", ".yarn/plugins/", ".yarn/patches/", ".ya
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
 _RUNNERS = re.compile(r"(jest|vitest|mocha|ava|tap|tape|jasmine|uvu|bun|node|npm|pnpm|yarn)|@?(jest|vitest)[-/].*")
 _OWN_CODE = ("workspace:", "file:", "link:", "portal:")
+# The default image lacks the libraries that these browsers need. A task's `env` overrides these.
+_NO_BROWSERS = {
+    "PUPPETEER_SKIP_DOWNLOAD": "1",
+    "PUPPETEER_SKIP_CHROMIUM_DOWNLOAD": "1",
+    "CYPRESS_INSTALL_BINARY": "0",
+}
 
 
 @dataclass(frozen=True)
@@ -55,8 +62,10 @@ def manager_of(project: Project) -> Manager:
             version = {"5": "7", "6": "8"}[written[1]]
     elif name == "yarn":
         written = re.search(r"^__metadata:\n +version: (\d{1,9})", project.text("yarn.lock"), re.MULTILINE)
-        if written:
-            version = "4" if int(written[1]) >= 8 else "3"
+        if written and int(written[1]) >= 8:
+            version = "4"
+        elif written:
+            version = "3"
     return Manager(name, version, bool(locked))
 
 
@@ -95,15 +104,21 @@ def recipe(project: Project) -> Recipe:
     paths += [path for path in project.source if path.startswith(_SETTINGS_FOLDERS)]
     stand_ins: dict[str, str] = {}
     build = []
+    spare: set[str] = set()
+    variables = {}
+    if project.tests_only:
+        spare = spare_tools(project, packages.values())
+        variables = _NO_BROWSERS
     for folder, package in packages.items():
-        stand_ins |= _stand_ins(folder, package)
+        stand_ins |= _stand_ins(folder, package, spare)
         for script in _INSTALL_SCRIPTS:
             if script in table(package, "scripts"):
                 command = in_folder(folder, step(manager.name, "run", script))
                 if script.startswith("pre"):
                     command += " || true"  # these mostly set up git's hooks or check the machine
                 build.append(command)
-    return _install(project, manager) + Recipe(
+    return _install(project, manager, is_trimmed=bool(spare)) + Recipe(
+        variables=variables,
         manifests=project.entries(paths),
         stand_ins=stand_ins,
         build=tuple(build),
@@ -111,9 +126,11 @@ def recipe(project: Project) -> Recipe:
     )
 
 
-def _stand_ins(folder: str, package: Json) -> dict[str, str]:
-    """A manifest without the project's own scripts, and an empty file for each command that it links."""
+def _stand_ins(folder: str, package: Json, spare: Set[str]) -> dict[str, str]:
+    """A manifest without the project's scripts and `spare` tools, and an empty file for each command that it links."""
     kept = {key: value for key, value in package.items() if key != "scripts"}
+    if wanted := table(package, "devDependencies"):
+        kept["devDependencies"] = {name: version for name, version in wanted.items() if name not in spare}
     files = {posixpath.join(folder, "package.json"): json.dumps(kept, indent=2) + "\n"}
     for program in texts([package.get("bin"), *table(package, "bin").values()]):
         path = posixpath.normpath(posixpath.join(folder, program))
@@ -122,10 +139,13 @@ def _stand_ins(folder: str, package: Json) -> dict[str, str]:
     return files
 
 
-def _install(project: Project, manager: Manager) -> Recipe:
+def _install(project: Project, manager: Manager, *, is_trimmed: bool = False) -> Recipe:
+    """Where the manifests are trimmed, the lock file still gives the versions, but no longer matches them."""
     options = []
-    if manager.is_locked:
+    if manager.is_locked and not is_trimmed:
         options.append("--frozen-lockfile")
+    elif manager.is_locked and manager.name == "pnpm":
+        options.append("--no-frozen-lockfile")  # which is not its default in CI
     if manager.name == "pnpm":
         settings = project.text("package.json") + project.text("pnpm-workspace.yaml")
         if not re.search(r"BuiltDependencies|allowBuilds|dangerouslyAllowAllBuilds", settings):
@@ -134,7 +154,7 @@ def _install(project: Project, manager: Manager) -> Recipe:
         return Recipe(install=steps, variables={"pnpm_config_verify_deps_before_run": "false"})
     if manager.name == "yarn" and manager.version and not manager.version.startswith("1."):
         # Version 2 is not on npm, and 3 reads its files.
-        version = "3" if manager.version.startswith("2.") else manager.version
+        version = re.sub(r"^2\..*", "3", manager.version)
         variables = {
             "YARN_NODE_LINKER": "node-modules",
             "YARN_INSTALL_STATE_PATH": "$PWD/node_modules/.yarn-install-state.gz",
@@ -182,7 +202,9 @@ def declared(project: Project) -> set[Dependency]:
 def add(before: Project, after: Project, new: Sequence[Dependency], *, trusted: bool) -> Recipe:
     """Work out how to install more packages into a start. Unless they are `trusted`, their scripts do not run."""
     own = {str(package.get("name")) for package in packages_of(before).values()}
-    mode = "trusted" if trusted else "untrusted"
+    mode = "untrusted"
+    if trusted:
+        mode = "trusted"
     steps = []
     for folder in sorted({each.folder for each in new}):
         wanted = [each for each in new if each.folder == folder and each.name not in own]

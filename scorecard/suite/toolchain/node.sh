@@ -6,7 +6,7 @@ forget_downloads() {
   export npm_config_cache="$scratch/npm" YARN_CACHE_FOLDER="$scratch/yarn" BUN_INSTALL_CACHE_DIR="$scratch/bun"
 }
 
-# PACKAGE@VERSION. npm fetches the manager, since Corepack does not read the registry and certificates that npm has.
+# PACKAGE@VERSION. npm fetches the manager, since Corepack refuses a mirror that does not pass on npm's signatures.
 get_manager() {
   (cd "$scratch" && npm install --global --loglevel error "$1")
   hash -r

@@ -23,6 +23,7 @@ _NOT_RUN = re.compile(r"(^|/)_*(fixtures?|helpers?|support|mocks?|(test-?)?utils
 _RUNNERS = ("vitest", "jest", "mocha", "ava", "jasmine", "tap", "tape", "uvu")
 _CALLS_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun) (?:(?:-s|--silent) )?(?:run(?:-script)? )?(?:-s )?([\w:.-]+)")
 _BUILDS = re.compile(r"\b(build|compile|bundle|tsup|unbuild|rollup|babel|tsdown|esbuild)\b|\btsc\b(?!.*--noEmit)")
+_CLEANS = re.compile(r"(npx )?(rimraf|rm|del|del-cli|premove|shx rm) ")
 _TAKES_A_PATH = re.compile(
     r"-[rc]|--(require|config|import|(experimental-)?loader|file|root|rootDir|dir|ignore|exclude)"
 )
@@ -147,11 +148,13 @@ def _builds(project: Project, packages: dict[str, Json], folders: Sequence[str],
     builds = []
     for folder in dict.fromkeys(["", *folders]):
         package = packages[folder]
-        for part in _parts(package, "pretest") + _parts(package, "test"):
-            if _BUILDS.search(part) and not _runner_in(part) and not re.search(r"\btest\b|lint", part):
-                if not re.match(r"(npm|pnpm|yarn|bun|node|npx|rm|make|sh|bash) |[A-Z_]+=|\./", part):
-                    part = f"npx {part}"
-                builds.append(in_folder(folder, part))
+        parts = [part for part in _parts(package, "pretest") + _parts(package, "test") if _is_build(part)]
+        if all(map(_CLEANS.match, parts)):
+            continue
+        for part in parts:
+            if not re.match(r"(npm|pnpm|yarn|bun|node|npx|rm|make|sh|bash) |[A-Z_]+=|\./", part):
+                part = f"npx {part}"
+            builds.append(in_folder(folder, part))
     if builds:
         return builds
     needed = {name for package in packages.values() for kind in KINDS for name in table(package, kind)}
@@ -168,3 +171,8 @@ def _builds(project: Project, packages: dict[str, Json], folders: Sequence[str],
     if unbuilt and "build" in table(packages[""], "scripts"):
         return [f"{manager} run build"]
     return [in_folder(folder, f"{manager} run build") for folder in unbuilt]
+
+
+def _is_build(part: str) -> bool:
+    """Whether one of a script's commands builds. `tsconfig.test.json` and `NODE_ENV=test` do not make it a test."""
+    return bool(_BUILDS.search(part)) and not _runner_in(part) and not re.search(r" test(?![\w./-])|lint", part)

@@ -34,7 +34,9 @@ class Project:
     @property
     def date(self) -> str | None:
         """The time as of which dependencies that no lock file pins are chosen."""
-        return self.commit.manifests_changed if self.commit else None
+        if self.commit is None:
+            return None
+        return self.commit.manifests_changed
 
     def text(self, path: str) -> str:
         """Read a file, or give nothing if it is missing."""
@@ -45,9 +47,10 @@ class Project:
 
     def data(self, path: str) -> Json:
         """Read a manifest in JSON or TOML. A broken one gives nothing, since mending it may be the task."""
-        parse = json.loads if path.endswith(".json") else tomllib.loads
         try:
-            return table(parse(self.text(path)))
+            if path.endswith(".json"):
+                return table(json.loads(self.text(path)))
+            return tomllib.loads(self.text(path))
         except (ValueError, RecursionError):
             return {}
 
@@ -78,9 +81,10 @@ class Recipe:
 
     `install` fetches other people's code. It sees only `manifests` and `stand_ins`, so what it writes can serve every
     task that has the same ones. `warm` follows it and only fills build caches, so it may fail. `build` then sees
-    the whole source of one task.
+    the whole source of one task. `base` does a part of `warm` that needs no manifest, and so is shared more widely.
     """
 
+    base: tuple[str, ...] = ()
     install: tuple[str, ...] = ()
     manifests: Tree = field(default_factory=dict)
     stand_ins: Mapping[str, str] = field(default_factory=dict)
@@ -92,6 +96,7 @@ class Recipe:
 
     def __add__(self, other: Recipe) -> Recipe:
         return Recipe(
+            base=self.base + other.base,
             install=self.install + other.install,
             manifests={**self.manifests, **other.manifests},
             stand_ins={**self.stand_ins, **other.stand_ins},
@@ -124,9 +129,11 @@ class TestCommands:
 
 def table(data: Any, *keys: str) -> Json:
     """Follow keys down nested mappings. Anything but a mapping at the end gives an empty one."""
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, dict) else {}
+    if not isinstance(data, dict):
+        return {}
+    if keys:
+        return table(data.get(keys[0]), *keys[1:])
+    return data
 
 
 def tables(data: Any) -> list[Json]:

@@ -17,7 +17,8 @@ _FOR_DEVELOPERS = ("dev", "develop", "development")
 _DEV_TOOLS = re.compile(
     r"ruff|black|isort|flake8.*|pylint.*|pycodestyle|pydocstyle|pyflakes|autopep8|yapf|bandit|codespell|mypy|ty"
     r"|(based)?pyright|pyrefly|types-.*|.*-stubs|pre-commit.*|prek|tox.*|nox|twine|bump.*version|commitizen|towncrier"
-    r"|.*sphinx.*|furo|myst-.*|mkdoc.*|pdoc3?|jupyter.*|notebook|ipython|ipykernel|ipdb|coveralls|codecov|uv|poetry"
+    r"|.*sphinx.*|furo|myst-.*|mkdoc.*|pdoc3?|jupyter.*|notebook|ipython|ipykernel|ipdb|coveralls|codecov"
+    r"|uv|poetry|hatch|flit|pdm|build|pip-tools|check-manifest"
 )
 _RUNNERS = re.compile(r"pytest(-.*)?|nose2?|unittest2|pluggy|tox|nox|ward|green")
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
@@ -78,7 +79,11 @@ def recipe(project: Project) -> Recipe:
         found = Recipe(install=_from_index(project, manifests, arguments + wanted), build=build)
     if found.build:
         backend = texts(table(manifests.pyproject, "build-system").get("requires")) or ["setuptools", "wheel"]
-        found = replace(found, warm=(step("keep_build_tools", manifests.name, *backend),))
+        keep_tools = step("keep_build_tools", manifests.name, *backend)
+        if project.tests_only:  # in the same script as the install, which has fetched uv
+            found = replace(found, install=(*found.install, f"{{ {keep_tools} >/dev/null 2>&1 || true; }}"))
+        else:
+            found = replace(found, warm=(keep_tools,))
     vendored = project.entries(project.archives_in("\n".join([*files.texts.values(), *wanted])))
     return found + Recipe(manifests=vendored, stand_ins=stand_ins, variables=variables)
 
@@ -170,12 +175,11 @@ def _from_uv_lock(
             options += ["--extra", name]
             covered += manifests.extras[name]
     covered = manifests.expanded(covered)
+    unwanted = set()
     if project.tests_only:
         options.append("--no-default-groups")
-        for requirement in covered:
-            if requirement not in wanted:
-                options += ["--no-install-package", name_of(requirement)]
-    steps = [_VENV, *_choose_python(project, manifests), step("install_locked", *options)]
+        unwanted = set(map(name_of, covered)) - set(map(name_of, wanted))
+    steps = [_VENV, *_choose_python(project, manifests), step("install_locked", " ".join(sorted(unwanted)), *options)]
     if rest := arguments + [_pinned(each, manifests) for each in wanted if each not in covered]:
         steps.append(step("install_packages", manifests.name, "", *rest))
     folders = manifests.workspace()
@@ -217,7 +221,9 @@ def _build(project: Project, manifests: PythonManifests, *, named_in_files: bool
     has_layout = any(path.startswith("src/") for path in project.source)
     writes_version = bool(_pretend_version(project)) and (project.tests_only or project.default_image)
     must_build = has_unread or has_layout or named_in_files or writes_version
-    command = "install_project ." if has_unread else "install_project . --no-deps"
+    command = "install_project ."
+    if not has_unread:
+        command += " --no-deps"
     if must_build:
         return (*_pretend_version(project), command), True
     # It can be imported from where it lies. Installing it adds only its metadata and its commands.
@@ -239,8 +245,10 @@ def _pretend_version(project: Project) -> list[str]:
     names = [name for name, signs in _VERSION_VARIABLES.items() if re.search(signs, settings)]
     if not names:
         return []
-    version = project.commit.version if project.commit else None
-    return [step("export", *(f"{name}={version or '0.0.0'}" for name in names))]
+    version = "0.0.0"
+    if project.commit and project.commit.version:
+        version = project.commit.version
+    return [step("export", *(f"{name}={version}" for name in names))]
 
 
 def declared(project: Project) -> set[Dependency]:

@@ -71,20 +71,27 @@ elif sys.version_info >= (3, 10) and have < (7, 4):
   "$uv" pip install --quiet --python .venv/bin/python --override "$scratch/never.txt" "$wanted" 'py>=1.11'
 }
 
-# OPTION... Installs what uv.lock pins, but nothing of the project's own.
+# UNWANTED OPTION... Installs what uv.lock pins, but not the project, the UNWANTED names or what only they need.
 install_locked() {
+  unwanted=$1 pruning='' skipping=''
+  shift
   if ! find_uv; then
     .venv/bin/python -m pip install --quiet uv
     uv=.venv/bin/uv
   fi
-  "$uv" sync --quiet --frozen --inexact --no-install-local --python .venv/bin/python "$@" 2>/dev/null && return
-  # uv will not sync to a Python that the lock does not cover, and fetches only from the addresses in the lock.
-  for word; do
-    shift
-    [ "$word" != --no-install-package ] || word=--no-emit-package
-    set -- "$@" "$word"
+  for name in $unwanted; do
+    pruning="$pruning --prune $name"
   done
-  "$uv" export --quiet --frozen --no-hashes --no-emit-local "$@" >"$scratch/locked.txt"
+  exporting="export --quiet --frozen --no-hashes --no-emit-local $pruning"
+  if [ -n "$unwanted" ]; then
+    "$uv" $exporting "$@" >"$scratch/locked.txt"
+    for name in $(sed -n 's/^name = "\([a-z0-9-]*\)".*/\1/p' uv.lock); do
+      grep -q "^$name[= ]" "$scratch/locked.txt" || skipping="$skipping --no-install-package $name"
+    done
+  fi
+  "$uv" sync --quiet --frozen --inexact --no-install-local --python .venv/bin/python $skipping "$@" 2>/dev/null && return
+  # uv will not sync to a Python that the lock does not cover, and fetches only from the addresses in the lock.
+  "$uv" $exporting "$@" >"$scratch/locked.txt"
   "$uv" pip install --quiet --python .venv/bin/python --no-deps -r "$scratch/locked.txt"
 }
 
@@ -99,7 +106,12 @@ keep_build_tools() {
   own=$1
   shift
   case "$*" in *hatchling* | *pdm*) set -- "$@" editables ;; esac
-  .venv/bin/python -m pip install --quiet --target "$build_tools" installer "$@"
+  set -- --quiet --target "$build_tools" installer "$@"
+  if [ -n "${uv:-}" ]; then
+    "$uv" pip install --python .venv/bin/python "$@"
+  else
+    .venv/bin/python -m pip install "$@"
+  fi
   if ls "$build_tools" | tr 'A-Z_.' 'a-z--' | grep -q "^${own:-?}-[0-9].*dist-info$"; then
     rm -rf "$build_tools"
   fi

@@ -31,12 +31,16 @@ def recipe(project: Project) -> Recipe:
         has_dependencies = bool(re.search(r"^source = ", project.text("Cargo.lock"), re.MULTILINE))
     else:
         has_dependencies = "Cargo.toml" in project.source and bool(declared(project))
+    found = groundwork(project)
+    if project.tests_only:
+        # Each check compiles the project anew, and debug information is much of that time and most of the size.
+        found += Recipe(variables={"CARGO_PROFILE_DEV_DEBUG": "0"})
     if not has_dependencies:
-        return groundwork(project)
+        return found
     own = [str(table(project.data(path), "package").get("name", "")) for path in project.named("Cargo.toml")]
     # Cargo may have to bring the lock file up to date, which it cannot do once the network is off.
     steps = Recipe(install=("cargo fetch",), warm=(step("warm_rust", *filter(None, own)),), build=("cargo fetch",))
-    return groundwork(project) + steps + _skeleton(project)
+    return found + steps + _skeleton(project)
 
 
 def groundwork(project: Project) -> Recipe:
@@ -92,7 +96,9 @@ def commands(project: Project, files: Sequence[str]) -> TestCommands | None:
     if "Cargo.toml" not in project.source:
         return None
     command = "cargo test --no-fail-fast"
-    whole = f"{command} --workspace" if "workspace" in project.data("Cargo.toml") else command
+    whole = command
+    if "workspace" in project.data("Cargo.toml"):
+        whole += " --workspace"
     by_crate: dict[str, list[str]] = {}
     for path in files:
         crate = project.nearest("Cargo.toml", path)
@@ -100,7 +106,9 @@ def commands(project: Project, files: Sequence[str]) -> TestCommands | None:
         target = re.match(r"tests/([^/]+?)(\.rs$|/)", inside)
         is_target = target and (target[2] == ".rs" or posixpath.join(crate, target[0], "main.rs") in project.source)
         finds_targets = table(project.data(posixpath.join(crate, "Cargo.toml")), "package").get("autotests", True)
-        option = step("--test", target[1]) if target and is_target and finds_targets else "--tests"
+        option = "--tests"
+        if target and is_target and finds_targets:
+            option = step("--test", target[1])
         by_crate.setdefault(crate, []).append(option)
     near = []
     for crate, options in sorted(by_crate.items()):
@@ -108,4 +116,4 @@ def commands(project: Project, files: Sequence[str]) -> TestCommands | None:
         if crate:
             words.append(step("--manifest-path", f"{crate}/Cargo.toml"))
         near.append(" ".join(words))
-    return TestCommands(whole, one_after_another(near) if near else whole)
+    return TestCommands(whole, one_after_another(near or [whole]))

@@ -102,3 +102,27 @@ def test_a_draft_is_the_message_and_changelog_less_trailers_links_and_leaks(proj
         "Keep the sign of zero\n\n`pay('#1')` lost it.\n"
         "It works for http://example.com/x too.\n\n- Zero keeps its sign."
     )
+
+
+@pytest.mark.parametrize(
+    ("message", "draft"),
+    [
+        ("Keep zero\n\nfeat(pay): keep zero", "Keep zero"),
+        ("- Keep zero", "Keep zero"),
+        (
+            "0.11.0\n\nBump version number\n\n* Keep zero\n\n* fix: lint\n\n* Add tests\n\n* Update CHANGELOG.md",
+            "Keep zero",
+        ),
+        ("Fix comments after a key\n\nBump the version in a header if it is stale and the body is not", None),
+        ("Keep zero\n\n<!-- Say why.\n\nBe brief. -->\n- [x] Tests added\n- [ ] Docs", "Keep zero"),
+        ("Keep `<!-- a -->` and `<details>`\n\n```\npay(0)\n```", None),
+        (
+            "Keep zero\n\n<details>\n<details>\n\n1 ns</details>\n</details>\n\nIt was lost.",
+            "Keep zero\n\nIt was lost.",
+        ),
+        ("Keep zero\n\n```\n" + "1 ns\n" * 50 + "```", "Keep zero"),
+    ],
+)
+def test_a_draft_leaves_out_housekeeping_and_a_pull_requests_clutter(message, draft):
+    candidate = history.Candidate(None, history.LoggedCommit("0", (), message), [])
+    assert drafting.description(candidate, {}, {}) == (draft or message)
