@@ -66,7 +66,9 @@ tasks:
     prompt: |
       Add `session.rename_bucket(old, new)` and `strongroom bucket rename OLD NEW`, for whoever may delete the bucket.
       Afterwards everything should be as if the bucket had had the new name from the start, and the old name is free.
-      The store stays in use meanwhile, and a rename must not disturb anything that is running.
+      Not every client and cron job can be changed on the same day, so until another bucket takes the old name, it must
+      go on working wherever the new one does. The store stays in use meanwhile, and a rename must not disturb anything
+      that is running.
 
   - id: erase
     title: Erase every trace of an object

@@ -3,10 +3,10 @@ import itertools
 import json
 import tarfile
 
-from hidden_tests.rig import Case, Probe, killed_at, tar_of, view
+from hidden_tests.rig import Case, Probe, fetch, killed_at, meanwhile, tar_of, view
 from strongroom import Store, errors
 from strongroom.cli.main import main
-from strongroom.jobs import backup, billing, compact, folders, fsck, lifecycle, tarball, webhooks
+from strongroom.jobs import backup, billing, compact, folders, fsck, inventory, lifecycle, tarball, webhooks
 from strongroom.jobs.mirror import Mirror
 
 KINDS = ("written", "deleted", "purged", "tagged", "bucket_created", "bucket_deleted")
@@ -29,12 +29,18 @@ def bills(store):
 
 
 def contents(store, bucket):
-    if bucket not in store.root.buckets():
+    try:
+        return {info.key: store.root.get(bucket, info.key) for info in store.root.walk(bucket)}
+    except errors.NoSuchBucket:
         return {}
-    return {info.key: store.root.get(bucket, info.key) for info in store.root.walk(bucket)}
 
 
-class RenameBucket(Case):
+def either_name(answer):
+    """Return an answer as text in which it does not matter which of its names the bucket is given."""
+    return repr(answer).replace("papers", "docs")
+
+
+class Twins(Case):
     """`self.store` has a bucket that is renamed from docs to papers. In `self.twin` it was always papers."""
 
     def setUp(self):
@@ -81,6 +87,8 @@ class RenameBucket(Case):
         self.assertEqual(store.open_link(self.link).read(), b"one")
         self.assertEqual(fsck.check(store), [])
 
+
+class RenameBucket(Twins):
     def test_in_every_process_and_after_a_compaction(self):
         other = self.another(self.store)
         self.rename()
@@ -98,7 +106,7 @@ class RenameBucket(Case):
 
     def test_the_feed_and_hooks_that_are_behind(self):
         self.rename()
-        for user, bucket in itertools.product(("root", "bob", "ana"), (None, "papers", "docs")):
+        for user, bucket in itertools.product(("root", "bob", "ana"), (None, "papers")):
             found, expected = (feed(store.session(user), bucket=bucket) for store in (self.store, self.twin))
             self.assertEqual(found, expected)
         self.assertEqual(delivered(self.store), delivered(self.twin))
@@ -211,6 +219,20 @@ class RenameBucket(Case):
         backup.restore(vault, disk)
         self.assert_like_twin(Store.open(disk, self.clock))
 
+    def test_a_link_that_is_younger_than_the_restored_set(self):
+        vault, disk = Probe(self.place()), Probe(self.place())
+        backup.backup(self.store, vault)
+        for number in range(20):
+            self.root.put("docs-2", f"lost/{number}", b"")
+        link = self.root.share("docs", "in/a")
+        backup.restore(vault, disk)
+        store = Store.open(disk, self.clock)
+        self.assertEqual(store.open_link(link).read(), b"one")
+        store.root.rename_bucket("docs", "papers")
+        store.root.create_bucket("docs")
+        store.root.put("docs", "in/a", b"unrelated")
+        self.assertEqual(store.open_link(link).read(), b"one")
+
     def test_the_feed_of_a_deleted_bucket_is_not_inherited(self):
         eve = self.store.session("eve")
         eve.create_bucket("mine")
@@ -258,6 +280,134 @@ class RenameBucket(Case):
         self.assertEqual(billing.statement(store.root, "root", "2023-11").byte_seconds, {"papers": amount})
 
 
+class OldName(Twins):
+    """Docs has been renamed to papers, and no bucket has taken its name."""
+
+    def setUp(self):
+        super().setUp()
+        self.rename()
+        self.ana = self.store.session("ana")
+
+    def test_reading_by_the_old_name(self):
+        def listed(session, name):
+            file = io.StringIO()
+            inventory.write_inventory(session, name, file)
+            return file.getvalue()
+
+        calls = {
+            "get": lambda session, name: session.get(name, "in/a"),
+            "head": lambda session, name: session.head(name, "in/a"),
+            "history": lambda session, name: session.history(name, "in/a"),
+            "list": lambda session, name: session.list(name, delimiter="/"),
+            "folder_sizes": lambda session, name: session.folder_sizes(name),
+            "search": lambda session, name: session.search({"k": "v"}, bucket=name),
+            "changes": lambda session, name: feed(session, bucket=name),
+            "uploads": lambda session, name: session.uploads(name),
+            "grants": lambda session, name: session.grants(name),
+            "bucket_info": lambda session, name: session.bucket_info(name),
+            "inventory": listed,
+        }
+        compact.compact(self.store)
+        ana = self.another(self.store).session("ana")
+        for title, call in calls.items():
+            with self.subTest(title):
+                self.assertEqual(either_name(call(ana, "docs")), either_name(call(ana, "papers")))
+        token = self.root.reset_token("ana")
+        for address in ("/objects/{}/in/a", "/objects/{}", "/browse/{}", "/changes?bucket={}"):
+            old, new = (fetch(self.store, token, address.format(name)) for name in ("docs", "papers"))
+            self.assertEqual(either_name(old), either_name(new))
+
+    def test_what_was_done_by_the_old_name_stays_with_the_bucket(self):
+        def work(store, name):
+            root, ana = store.root, store.session("ana")
+            first = ana.put(name, "in/b", b"four")
+            ana.set_tags(name, "in/b", {"k": "w"})
+            ana.copy(name, "in/b", name, "in/c")
+            ana.move(name, "in/c", name, "in/d")
+            ana.delete(name, "in/b")
+            ana.revert(name, "in/b", first.version)
+            ana.purge(name, "in/b", first.version)
+            tarball.import_tar(ana, name, tar_of({"tar/a": b"five"}))
+            ana.delete_prefix(name, "tar/")
+            ana.start_upload(name, "bigger")
+            ana.enable_versioning(name)
+            ana.set_rules(name, [{"history_days": 9}])
+            ana.grant("eve", "read", f"{name}/in/d")
+            ana.add_hook("http://localhost/4", name)
+            root.set_rules("docs-2", [{"expire_days": 5, "archive_to": name}])
+            root.set_quota(name, 2000)
+            root.set_hold(name, "in/d", True)
+            link = ana.share(name, "in/d")
+            root.transfer_bucket(name, "bob")
+            store.session("eve").create_bucket("docs")
+            root.put("papers", "later", b"")
+            lifecycle.run(store)
+            self.assertEqual(contents(store, "docs"), {})
+            self.assertEqual(store.session("eve").get("papers", "in/d"), b"four")
+            return view(store), feed(root, housekeeping=True), delivered(store), store.root.search({"k": "w"}), link
+
+        other = self.clone(self.store)
+        *found, link = work(self.store, "docs")
+        *expected, _ = work(other, "papers")
+        self.assertEqual(found, expected)
+        self.assertEqual(self.store.open_link(link).read(), b"four")
+
+    def test_the_old_name_gets_round_no_refusal(self):
+        before = view(self.store)
+        self.assertEqual(self.bob.get("docs", "in/a"), b"one")
+        self.assertRaises(errors.Denied, self.bob.get, "docs", "in/docs/b")
+        self.assertRaises(errors.Invalid, self.ana.move, "docs", "in/a", "papers", "in/a")
+        self.assertRaises(errors.Invalid, self.ana.set_rules, "papers", [{"expire_days": 1, "archive_to": "docs"}])
+        self.assertEqual(view(self.store), before)
+        self.root.set_hold("papers", "in/docs/b", False)
+        self.assertRaises(errors.Conflict, self.ana.delete_bucket, "docs", force=True)
+
+    def test_a_request_is_repeated_by_either_name(self):
+        first = self.root.put("docs", "in/b", b"four", request_id="later")
+        before = view(self.store)
+        for name in ("docs", "papers"):
+            self.root.put(name, "in/a", b"one", tags={"k": "v"}, request_id="put")
+            self.root.copy(name, "in/a", "docs-2", "docs/a", request_id="copy")
+            self.assertEqual(self.root.put(name, "in/b", b"four", request_id="later").version, first.version)
+        self.assertEqual(view(self.store), before)
+
+    def test_an_old_name_lasts_until_it_is_taken(self):
+        self.root.rename_bucket("papers", "third")
+        self.assertEqual([self.root.get(name, "in/a") for name in ("docs", "papers")], [b"one", b"one"])
+        self.root.rename_bucket("docs-2", "papers")
+        self.assertEqual((self.root.get("docs", "in/a"), self.root.get("papers", "old/c")), (b"one", b"three"))
+        self.root.create_bucket("docs")
+        self.root.delete_bucket("docs")
+        self.root.delete_bucket("papers", force=True)
+        self.root.create_bucket("papers")
+        compact.compact(self.store)
+        for store, name in itertools.product((self.store, self.another(self.store)), ("docs", "docs-2")):
+            self.assertRaises(errors.NoSuchBucket, store.root.put, name, "stray", b"")
+
+    def test_a_mirror_that_lists_the_old_name(self):
+        def mirror():
+            Mirror(self.store, office, ["docs"]).run()
+            return contents(office, "docs")
+
+        office = self.create()
+        self.root.complete_upload(self.root.uploads("papers")[0].id)
+        self.root.rename_bucket("papers", "docs")
+        mirrored = mirror()
+        histories = [len(office.root.history("docs", key)) for key in mirrored]
+        self.root.create_bucket("third", versioned=True)
+        self.root.put("third", "in/a", b"unrelated")
+        self.root.delete("third", "in/a")
+        self.root.delete_bucket("third", force=True)
+        self.root.rename_bucket("docs", "third")
+        self.assertEqual(mirror(), mirrored)
+        self.assertEqual([len(office.root.history("docs", key)) for key in mirrored], histories)
+        self.root.put("third", "new", b"four")
+        self.root.delete("third", "in/a")
+        self.assertEqual(mirror(), contents(self.store, "third"))
+        self.root.create_bucket("docs")
+        self.assertEqual(mirror(), {})
+
+
 class WhileRunning(Case):
     """Another process renames docs to papers, and makes a new docs, when the work is plainly under way."""
 
@@ -274,7 +424,8 @@ class WhileRunning(Case):
     def rename(self):
         self.store.disk.before = None
         other = self.another(self.store).root
-        other.rename_bucket("docs", "papers")
+        if "docs" in other.buckets():
+            other.rename_bucket("docs", "papers")
         other.create_bucket("docs")
         other.put("docs", "c", b"unrelated")
 
@@ -295,8 +446,10 @@ class WhileRunning(Case):
         self.assert_holds({**self.FILES, "d": b"four"})
 
     def test_an_import(self):
+        self.root.add_user("ana")
+        self.root.grant("ana", "write", "docs/")
         self.rename_at_the_first_chunk()
-        tarball.import_tar(self.root, "docs", tar_of({"d": b"four", "e": b"five"}))
+        tarball.import_tar(self.store.session("ana"), "docs", tar_of({"d": b"four", "e": b"five"}))
         self.assert_holds({**self.FILES, "d": b"four", "e": b"five"})
 
     def test_an_export(self):
@@ -327,3 +480,37 @@ class WhileRunning(Case):
         first = next(walk)
         self.rename()
         self.assertEqual([info.key for info in (first, *walk)], [*self.FILES, *keys])
+
+    def test_a_delivery_to_hooks(self):
+        def transport(url, body, headers):
+            if not sent:
+                self.rename()
+            sent.append((url, [change["key"] for change in json.loads(body)["changes"]]))
+
+        sent, urls = [], ["http://localhost/1", "http://localhost/2"]
+        for url in urls:
+            self.root.add_hook(url, "docs")
+        self.root.put("docs", "d", b"four")
+        for _ in range(2):
+            webhooks.deliver(self.store, transport)
+        self.assertEqual(sorted(sent), [(url, ["d"]) for url in urls])
+
+    def test_the_lifecycle_job(self):
+        self.root.set_rules("docs", [{"expire_days": 1}])
+        self.clock.advance(days=2)
+        start = self.store
+        for step in itertools.count():
+            self.store = self.clone(start)
+            with meanwhile(self.store.disk, step, self.rename) as ran:
+                lifecycle.run(self.store)
+            if not ran:
+                break
+            self.assert_holds({})
+
+
+class WhileRunningByTheOldName(WhileRunning):
+    """The rename came earlier. The work begins by the old name, which a new bucket then takes."""
+
+    def setUp(self):
+        super().setUp()
+        self.root.rename_bucket("docs", "papers")
