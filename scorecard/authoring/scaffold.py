@@ -116,8 +116,11 @@ def as_included(task: NewTask, suite: Path, scratch: Path, store: Store) -> Task
     return spec
 
 
-def add_tasks(path: Path, tasks: Sequence[NewTask], store: Store) -> list[Path]:
-    """Add all these tasks to a suite, which is made if need be, or none. Return the file that defines each."""
+def add_tasks(path: Path, tasks: Sequence[NewTask], store: Store, *, are_checked: bool = False) -> list[Path]:
+    """Add all these tasks to a suite, which is made if need be, or none. Return the file that defines each.
+
+    If they `are_checked`, by `as_included`, the suite's other tasks are read again only where its own file changes.
+    """
     files = {name: entry for task in tasks for name, entry in task.files.items()}
     data = _data_of(path)
     text = ""
@@ -144,7 +147,8 @@ def add_tasks(path: Path, tasks: Sequence[NewTask], store: Store) -> list[Path]:
         try:
             if edited != text:
                 rewrite_file(path, edited)
-            load_suite(path)
+            if edited != text or not are_checked:
+                load_suite(path)
         except BaseException:
             if path.read_bytes() != before:
                 _rewrite(path, before)

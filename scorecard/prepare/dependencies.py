@@ -77,7 +77,9 @@ def needs_of(task: Task, added: Additions, store: Store) -> SolutionNeeds:
 def not_installed(dependencies: Iterable[Dependency], why: str) -> str:
     """Say in a sentence that some declared dependencies are missing."""
     names = sorted({f"`{each.name}`" for each in dependencies})
-    noun = "dependency" if len(names) == 1 else "dependencies"
+    noun = "dependencies"
+    if len(names) == 1:
+        noun = "dependency"
     return f"The new {noun} {listed(names)} could not be installed: {why}."
 
 

@@ -83,9 +83,13 @@ class SetupFailed(UsageError):
             remedy = "Check this machine's own route to it, and its settings for indexes, proxies and certificates."
         elif self.reason == "network":
             remedy = "To use this machine's network, indexes and certificates, pass --setup-network host."
+        elif not remedy and task.setup is None:
+            remedy = _OWN_SETUP
         elif not remedy:
-            remedy = _OWN_SETUP if task.setup is None else "Mend its `setup`."
-        ending = "ran out of time" if output.timed_out else f"exited {output.exit_code}"
+            remedy = "Mend its `setup`."
+        ending = f"exited {output.exit_code}"
+        if output.timed_out:
+            ending = "ran out of time"
         super().__init__(
             f"The set-up of `{task.id}` {ending}: {self.cause}.\nIt ran: {command[:600]}\n{last_lines(text)}\n{remedy}"
         )

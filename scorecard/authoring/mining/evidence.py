@@ -57,6 +57,7 @@ class Evidence:
     def __init__(self, start: Start, blueprint: Blueprint, command: str, timeout: float) -> None:
         self.command = command
         self._start = start
+        self._starts: dict[float, Start] = {}  # by time limit
         self.timeout = timeout
         self._blueprint = blueprint
         self._origins = Origins(start, blueprint.solution)
@@ -146,10 +147,12 @@ class Evidence:
 
     def _run(self, changes: Changes, when: str, timeout: float | None = None) -> CheckRun:
         timeout = timeout or self.timeout
-        task = replace(self._start.task, verify=self.command, verify_timeout=timeout, guard=None)
+        if timeout not in self._starts:  # a start keeps its git repository, which takes a while to make
+            task = replace(self._start.task, verify=self.command, verify_timeout=timeout, guard=None)
+            self._starts[timeout] = replace(self._start, task=task)
         began = time.monotonic()
         try:
-            run = run_checks(replace(self._start, task=task), changes)["verify"]
+            run = run_checks(self._starts[timeout], changes)["verify"]
         except SandboxCrashed as error:
             raise Rejection("tests_fail", f"{when}, the tests ended their sandbox. {error}") from error
         self._seconds += time.monotonic() - began

@@ -183,7 +183,7 @@ class Miner:
             )
 
     def _add(self, candidate: Candidate, made: Made, display: MiningDisplay) -> None:
-        add_tasks(self._workshop.recipe.suite, [made.task], self._workshop.repository.store)
+        add_tasks(self._workshop.recipe.suite, [made.task], self._workshop.repository.store, are_checked=True)
         task = MinedTask(made.task.id, candidate.commit.hash, None, None)
         if made.tests:
             task = MinedTask(task.id, task.commit, len(made.tests.fix), len(made.tests.keep))

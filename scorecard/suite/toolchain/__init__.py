@@ -61,7 +61,9 @@ class Toolchain:
     @property
     def name(self) -> str | None:
         """The toolchain's name, unless the files point to none or to several."""
-        return self.names[0] if len(self.names) == 1 else None
+        if len(self.names) != 1:
+            return None
+        return self.names[0]
 
     @property
     def setup(self) -> str | None:

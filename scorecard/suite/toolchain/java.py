@@ -63,7 +63,9 @@ def gradle_commands(project: Project, files: Sequence[str]) -> TestCommands | No
 
 
 def _program(project: Project, wrapper: str, installed: str) -> str:
-    return f"sh ./{wrapper}" if wrapper in project.source else installed
+    if wrapper in project.source:
+        return f"sh ./{wrapper}"
+    return installed
 
 
 def _classes(files: Sequence[str]) -> list[str]:

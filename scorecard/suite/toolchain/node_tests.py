@@ -49,8 +49,9 @@ def commands(project: Project, files: Sequence[str]) -> TestCommands | None:
         for folder, inside in by_folder.items():
             names = [posixpath.relpath(path, folder or ".") for path in inside]
             if words := runners[folder]:
-                narrowed = _with_files(words, names, project, folder) if only_these else words
-                calls.append(in_folder(folder, " ".join(narrowed)))
+                if only_these:
+                    words = _with_files(words, names, project, folder)
+                calls.append(in_folder(folder, " ".join(words)))
             elif len(packages) == 1 and _has_test_script(packages[""]):
                 return f"{manager} run test"
             elif not any(runners.values()) or only_these:
@@ -63,7 +64,9 @@ def commands(project: Project, files: Sequence[str]) -> TestCommands | None:
     if not tests and not _has_test_script(packages[""]):
         return None
     whole = run(tests, only_these=False)
-    return TestCommands(whole, run(chosen, only_these=True) if chosen else whole)
+    if not chosen:
+        return TestCommands(whole, whole)
+    return TestCommands(whole, run(chosen, only_these=True))
 
 
 def _tested_by(path: str) -> str:

@@ -31,6 +31,8 @@ def commands(project: Project, files: Sequence[str]) -> TestCommands | None:
     elif "phpunit/phpunit" in for_tests:
         program = "vendor/bin/phpunit"
     has_settings = project.entries(["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"])
-    whole = program if has_settings else f"{program} tests"
+    whole = program
+    if not has_settings:
+        whole += " tests"
     near = [f"{program} {shlex.quote(path)}" for path in files if path.endswith("Test.php")]
-    return TestCommands(whole, one_after_another(near) if near else whole)
+    return TestCommands(whole, one_after_another(near or [whole]))

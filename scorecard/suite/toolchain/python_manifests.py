@@ -30,8 +30,9 @@ def normal(name: str) -> str:
 
 def name_of(requirement: str) -> str:
     """Give the package that a requirement names, or '' for an option, a path or an address."""
-    found = _REQUIREMENT.match(requirement)
-    return normal(found[1]) if found else ""
+    if found := _REQUIREMENT.match(requirement):
+        return normal(found[1])
+    return ""
 
 
 @dataclass
@@ -83,7 +84,9 @@ class PythonManifests:
             found = _REQUIREMENTS_FILE.fullmatch(path)
             if found and re.search(r"^[ \t]*[^#\s]", self._project.text(path), re.MULTILINE):
                 purpose = found["after"] or found["before"] or ""
-                purposes[path] = "" if purpose in _ALWAYS_NEEDED else purpose
+                if purpose in _ALWAYS_NEEDED:
+                    purpose = ""
+                purposes[path] = purpose
         return purposes
 
     def read_files(self, paths: Iterable[str]) -> RequirementsFiles:
@@ -267,8 +270,10 @@ def _bounds(constraint: str) -> list[str]:
         return []
     bounds = []
     for sign, version in re.findall(r"([<>=!~^]*)\s*(\d[\w.*+!-]*)", constraint):
+        if sign in ("", "="):
+            sign = "=="
         if sign not in ("^", "~"):
-            bounds.append(("==" if sign in ("", "=") else sign) + version)
+            bounds.append(sign + version)
             continue
         numbers = [int(part) for part in re.findall(r"(?:^|\.)(\d{1,18})", version)]
         last = len(numbers) - 1

@@ -29,18 +29,23 @@ def recipe(project: Project) -> Recipe:
 
 def commands(project: Project, files: Sequence[str]) -> TestCommands | None:
     """Work out the commands that run the tests, all of them and those in some files."""
-    bundler = "bundle exec " if _needs_bundler(project) else ""
+    bundler = ""
+    if _needs_bundler(project):
+        bundler = "bundle exec "
     if any(path.endswith("_spec.rb") for path in project.source):
         chosen = [path for path in files if path.endswith("_spec.rb")]
         return TestCommands(f"{bundler}rspec", f"{bundler}rspec {shlex.join(chosen)}".strip())
     tests = [path for path in project.source if _TEST_FILE.fullmatch(path) and not path.endswith("helper.rb")]
     if not tests:
         return None
-    helper = " -rhelper" if "test/lib/helper.rb" in project.source else ""
+    helper = ""
+    if "test/lib/helper.rb" in project.source:
+        helper = " -rhelper"
     run = f'{bundler}ruby -Ilib -Itest -Itest/lib{helper} -e "{_LOAD_EACH}" -- -v'
     whole = f"{run} $(find test -name 'test_*.rb' -o -name '*_test.rb' | sort)"
-    chosen = [path for path in files if path in tests]
-    return TestCommands(whole, f"{run} {shlex.join(chosen)}" if chosen else whole)
+    if chosen := [path for path in files if path in tests]:
+        return TestCommands(whole, f"{run} {shlex.join(chosen)}")
+    return TestCommands(whole, whole)
 
 
 def _needs_bundler(project: Project) -> bool:

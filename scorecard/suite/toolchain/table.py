@@ -127,7 +127,9 @@ _BEFORE_THE_PROGRAM = re.compile(
 def named_by(command: str) -> list[str]:
     """Find the toolchain of the program that a command starts with."""
     words = _BEFORE_THE_PROGRAM.sub("", command, count=1).split(maxsplit=1)
-    program = words[0].rpartition("/")[2] if words else ""
+    if not words:
+        return []
+    program = words[0].rpartition("/")[2]
     return [name for name, language in LANGUAGES.items() if re.fullmatch(language.programs, program)]
 
 
