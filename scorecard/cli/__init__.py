@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import os
@@ -76,6 +77,7 @@ class _Progress(io.FileIO):
 
 def main() -> None:
     """Run the command line, whatever state its standard streams are in."""
+    gc.set_threshold(20_000)  # at the usual 700, imports set off hundreds of collections that find nothing
     # A closed stream's number would go to the next file that is opened, and with it all that is printed.
     while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(spare, True)

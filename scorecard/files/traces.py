@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import re
+import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -41,25 +42,36 @@ class Traces:
     left_out: tuple[str, ...] = ()
 
 
-def read_traces(sandbox: Sandbox, since: int, start: Tree, changes: Changes, ignored: tree.Matcher) -> Traces | None:
+@dataclass(frozen=True)
+class Moment:
+    """One point in time, by the sandbox's clock and by ours."""
+
+    inside: int
+    outside: float
+
+
+def read_traces(sandbox: Sandbox, since: Moment, start: Tree, changes: Changes, ignored: tree.Matcher) -> Traces | None:
     """List what was written in a sandbox after a time. None where its tools cannot tell, as on macOS."""
     caches = [f"-name {name}" for name in _CACHES]
     if "Cargo.toml" in start:
         caches.append("-path ./target")
-    written = rf'find . -type d \( {" -o ".join(caches)} \) -prune -o ! -type d -newer "$mark" -print0'
-    command = (
-        f'mark=$(mktemp) && touch -d @{since} "$mark" && stat -c %y "$mark" >/dev/null || exit 1\n'
-        f"{written} | xargs -0 stat -c '%Y %y /%n//' 2>/dev/null; rm \"$mark\""
-    )
+    minutes = int(time.time() - since.outside) // 60 + 2
+    written = rf"find . -type d \( {' -o '.join(caches)} \) -prune -o ! -type d -mmin -{minutes} -print0"
+    # The folder itself is asked for too, so that a `stat` that works always prints something.
+    command = f"{written} | xargs -0 stat -c '%Y %y /%n//' ./."
     sink = io.BytesIO()
     try:
-        if sandbox.get(command, sink, limit=_LISTING_BYTES):
-            return None
+        sandbox.get(command, sink, limit=_LISTING_BYTES)  # its status may only say that a file went meanwhile
     except TooLarge:
         return None
+    lines = _LINE.findall(sink.getvalue())
+    if not lines:
+        return None
     times = {}
-    for seconds, fraction, name in _LINE.findall(sink.getvalue()):
-        times[name.decode("utf-8", "surrogateescape")] = (int(seconds), fraction)
+    for seconds, fraction, name in lines:
+        written_at = (int(seconds), int(fraction or 0))
+        if name != b"." and written_at > (since.inside, 0):
+            times[name.decode("utf-8", "surrogateescape")] = written_at
     kept = {path for path in times if changes.get(path, start.get(path))}
     # Of two files with one time, a starting file is more likely the source, and the other its product.
     order = sorted(kept, key=lambda path: (times[path], path in start, path))

@@ -6,6 +6,7 @@ import io
 import re
 import shlex
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ from scorecard.errors import SandboxCrashed, SandboxError, TooLarge
 from scorecard.files import tree
 from scorecard.files.store import HashingStore
 from scorecard.files.tar import read_tar, write_tar
-from scorecard.files.traces import Traces, read_traces
+from scorecard.files.traces import Moment, Traces, read_traces
 from scorecard.protocols import Sandbox, Store
 from scorecard.records import Changes, Entry, Tree
 
@@ -75,7 +76,7 @@ class Watcher:
         self.is_small = len(start) <= _SMALL_FILES and self._size <= _SMALL_BYTES
         self._ignored = tree.ignorer(ignore, start.__contains__)
         self._folders, self._files, taken = self._list()
-        self._began = taken
+        self._began = Moment(taken, time.time())
         # As in git, a file written in the second of the listing could change again and look the same.
         self._settled = {path: mark for path, mark in self._files.items() if mark and int(mark.split()[-1]) < taken}
 
@@ -151,7 +152,7 @@ class Watcher:
         command = f"date +%s && {find} -type d -print0 && printf '\\0' && {files}"
         sink = io.BytesIO()
         self._get(command if self.is_small else f"{command} | {_STAT} 2>/dev/null; true", sink, 64 << 20)
-        time, _, rest = sink.getvalue().partition(b"\n")
+        seconds, _, rest = sink.getvalue().partition(b"\n")
         folders, _, rest = rest.partition(b"\0\0")
         if self.is_small:
             marks = {_path(name[2:]): b"" for name in rest.split(b"\0") if name}
@@ -164,7 +165,7 @@ class Watcher:
         if len(kept) > len(self._start) + tree.MAX_FILES:
             raise TooLarge
         names = (_path(name[2:]) for name in folders.split(b"\0")[1:])
-        return [name for name in names if not self._ignored(name + "/")], kept, int(time)
+        return [name for name in names if not self._ignored(name + "/")], kept, int(seconds)
 
     def _virtual_environments(self, files: Mapping[str, bytes]) -> list[str]:
         """Globs for the new folders that venv, virtualenv, uv or conda made, whatever their names."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 
-from scorecard.provider.usage.table import entry_in, from_table
+from scorecard.provider.usage.table import entry_of
 from scorecard.records import Json
 
 _OPENAI_REASONING = re.compile(r"(ft:)?(o[1-9]\d*(-|$)|gpt-([5-9]|[1-2]\d)(?!\d)|gpt-.*-latest$|codex-)")
@@ -51,9 +52,11 @@ def retirement_warning(model: str, today: date | None = None) -> str | None:
     return f"{warning} Its successor is {successor}."
 
 
-def _facts_in(table: dict[str, Json], model: str) -> ModelFacts:
+@cache
+def facts_of(model: str) -> ModelFacts:
+    """Give what is known of a model, by its full name: PROVIDER/NAME."""
     provider, _, name = model.partition("/")
-    entry = entry_in(table, model)
+    entry = entry_of(model)
     listed = bool(entry)
     is_claude = "claude" in name.lower()
     uses_responses = False
@@ -62,11 +65,8 @@ def _facts_in(table: dict[str, Json], model: str) -> ModelFacts:
         if entry.get("mode") == "responses" or (entry.get("supports_reasoning") and "oss" not in name):
             uses_responses = True
     if not listed and (sibling := _sibling(provider, name, uses_responses)):
-        entry = {key: value for key, value in entry_in(table, sibling).items() if _TRAITS.match(key)}
+        entry = {key: value for key, value in entry_of(sibling).items() if _TRAITS.match(key)}
     return ModelFacts(entry, listed, is_claude, uses_responses)
-
-
-facts_of = from_table(_facts_in)  # by full name, PROVIDER/NAME
 
 
 def _sibling(provider: str, name: str, uses_responses: bool) -> str | None:

@@ -14,8 +14,6 @@ def decode_saved(data: bytes) -> str:
     """Read a file saved as UTF-8, Windows-1252 or with a byte order mark, and give it LF line ends."""
     if not data:  # the library would log that it could not decode it
         return ""
-    if not data:  # the library would log a complaint
-        return ""
     from bs4.dammit import UnicodeDammit
 
     # Latin-1 takes any bytes, so the library never gets as far as guessing.

@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from pathlib import PurePosixPath
 from typing import Any
 
-import tomlkit
-
 Keys = tuple[str, ...]
 
 _NODE = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -54,6 +52,8 @@ def with_declared_dependencies(path: str, old: str, new: str) -> str:
         return _merge_text(old, new, re.compile(_DECLARATIONS[name]))
     if name not in _TABLES:
         return old
+    import tomlkit  # few attempts need it, and every run would wait for its import
+
     try:
         if name.endswith(".json"):
             return _merge_tables(old or "{}", new, _TABLES[name], json.loads, json.loads, _as_json) or old

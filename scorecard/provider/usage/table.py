@@ -6,14 +6,11 @@ import importlib.util
 import json
 import re
 import threading
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 from scorecard.records import Json
 
-T = TypeVar("T")
 _RATES = {
     "input_cost_per_token": "input",
     "cache_read_input_token_cost": "cached",
@@ -28,18 +25,18 @@ _ROUTE = re.compile("/(responses|converse|invoke)/")
 _reading = threading.Lock()
 
 
-def from_table(find: Callable[[dict[str, Json], str], T]) -> Callable[[str], T]:
-    """Turn a search of the table into a look-up by a model's name, which remembers its answers.
+def entry_of(model: str) -> Json:
+    """Find a model's entry in the bundled table, and remember it.
 
     The parsed table is large, so it is not kept, and jobs must not each hold one.
     """
-    remembered = cache(lambda model: find(read_table(), model))
+    with _reading:
+        return _remembered_entry(model)
 
-    def look_up(model: str) -> T:
-        with _reading:
-            return remembered(model)
 
-    return look_up
+@cache
+def _remembered_entry(model: str) -> Json:
+    return entry_in(read_table(), model)
 
 
 def read_table() -> dict[str, Json]:
@@ -69,9 +66,9 @@ def entry_in(table: dict[str, Json], model: str) -> Json:
     return entry
 
 
-def price_in(table: dict[str, Json], model: str) -> Json | None:
-    """Find a model's price, in scorecard's form."""
-    price = _convert(entry_in(table, model))
+def price_in(entry: Json, model: str) -> Json | None:
+    """Give the price in a model's entry, in scorecard's form."""
+    price = _convert(entry)
     if "input" not in price or "output" not in price:
         return None
     # The table also writes 0 where it does not know.
@@ -81,7 +78,10 @@ def price_in(table: dict[str, Json], model: str) -> Json | None:
     return None
 
 
-bundled_price = from_table(price_in)
+@cache
+def bundled_price(model: str) -> Json | None:
+    """Find a model's price in the bundled table."""
+    return price_in(entry_of(model), model)
 
 
 def _convert(entry: Json) -> Json:

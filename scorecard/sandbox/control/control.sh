@@ -1,7 +1,8 @@
 # The control shell: PID 1 of a sandbox, which no command can signal. The runner types this file and then calls its
 # functions. It must run alike under dash, BusyBox and bash. Every call has a random MARK, and answers
 #     MARK newline, any output, MARK status newline
-# Names start with sc_ so that they leave the image's own variables alone.
+# Names start with sc_ so that they leave the image's own variables alone. LC_ALL=C spares a helper program the
+# loading of a locale, which is a quarter of its time.
 #
 # Descriptors: 3 to the runner, 4 from it, 5 and 6 the two ends of the running command's own pipe. 9 only keeps
 # standard error open, since containerd ends an attachment when that closes.
@@ -32,15 +33,21 @@ sc_survey() {
 }
 
 # SIZE and a command that reads that many bytes. The runner sends them only after MARK, since shells read ahead.
+# What the command leaves unread is read here, or this shell would take it for orders.
 sc_receive() {
   sc_size=$1 && shift
-  head -c "$sc_size" | { "$@" 2>&3; sc_status=$?; "$sc_cat"; exit $sc_status; }
+  LC_ALL=C head -c "$sc_size" | {
+    "$@" 2>&3
+    sc_status=$?
+    if [ $sc_status != 0 ] || read -r sc_rest; then "$sc_cat"; fi
+    exit $sc_status
+  }
   sc_say $?
 }
 sc_unpack() { { [ -d "$1" ] || mkdir -p "$1"; } && cd "$1" && LC_ALL=C tar -xopf -; }
-sc_save() { "$sc_cat" >"$sc_run/input"; }
+sc_save() { LC_ALL=C "$sc_cat" >"$sc_run/input"; }
 
-# PRELUDE COMMAND LAUNCHER INPUT. `command eval` outlives a failed fork, which would end the shell.
+# PRELUDE COMMAND LAUNCHER INPUT LOCALE. `command eval` outlives a failed fork, which would end the shell.
 sc_exec() {
   sc_status=unstarted sc_watcher=''
   command eval 'sc_foreground "$@"'
@@ -68,6 +75,7 @@ sc_foreground() {
   sc_watcher=$!
   (
     echo 1000 >/proc/self/oom_score_adj # when memory runs out, the command goes before this shell
+    [ -z "$5" ] || export LC_ALL="$5"
     exec <"$4" >&5 2>&5 3>&- 4<&- 5>&- 6<&- 9>&-
     [ -z "$sc_setsid" ] || exec "$sc_setsid" "$sc_shell" -c "$3" "${sc_shell##*/}"
     exec "$sc_shell" -c 'set -m 2>/dev/null; "$0" -c "$1" "${0##*/}"; exit' "$sc_shell" "$3"
@@ -83,7 +91,7 @@ sc_make_pipes() {
 }
 
 sc_copy() {
-  (trap '' HUP TERM && exec "$sc_cat") <&6 >&3 3>&- 4<&- 5>&- 6<&- &
+  (trap '' HUP TERM && export LC_ALL=C && exec "$sc_cat") <&6 >&3 3>&- 4<&- 5>&- 6<&- &
   sc_copier=$!
 }
 
@@ -121,9 +129,10 @@ sc_release() {
   kill -9 "$sc_copier" && wait "$sc_copier"
   sc_copier=''
   exec 5>&-
-  command eval '(trap "" HUP TERM && exec "$sc_cat") <&6 3>&- 4<&- 6<&- &'
+  sc_is_alone || command eval '(trap "" HUP TERM && exec "$sc_cat") <&6 3>&- 4<&- 6<&- &'
   exec 6<&-
 }
+sc_is_alone() { [ $$ = 1 ] && ! kill -0 -1; }
 
 # SCRIPT INPUT OUTPUT, the last two being named pipes that the runner holds open.
 sc_spawn() {

@@ -182,9 +182,12 @@ class ShellSandbox(ABC):
                     failure = error
             heard = now()
 
+        def overdue() -> float:
+            return 0 if failure else now() - heard - _STALL
+
         # No profile and no task variable: a `tar` that the agent put in a venv must not be the one that runs.
         prelude = f"{self._enter()}exec 2>/dev/null\n"
-        status, killed, _ = self._run(prelude, command, stdin, write, lambda: 0 if failure else now() - heard - _STALL)
+        status, killed, _ = self._run(prelude, command, stdin, write, overdue, locale="C")
         if failure:
             raise failure
         if killed:
@@ -326,14 +329,23 @@ class ShellSandbox(ABC):
         return ["/bin/sh", "-c", f"{self._prelude({})}{terminal}exec {quote(self._program)} -i"]
 
     def _run(
-        self, prelude: str, command: str, stdin: bytes, sink: Sink, overdue: Callable[[], float], note: Sink = len
+        self,
+        prelude: str,
+        command: str,
+        stdin: bytes,
+        sink: Sink,
+        overdue: Callable[[], float],
+        *,
+        note: Sink = len,
+        locale: str = "",
     ) -> tuple[int, bool, bool]:
         """The exit status, whether we killed it, and whether memory ran out."""
         run = quote(self._run_folder)
         # Through a file, since an argument holds 128 kB at most and `pkill -f` would find the command itself there.
         read = f"<{run}/command" if self._program.endswith("bash") else f"cat {run}/command"
         launcher = f'echo $$ >{run}/pid; sc_text=$({read}); . {run}/prelude; eval "unset sc_text; $sc_text"'
-        arguments = join([prelude, command, launcher, f"{self._run_folder}/input" if stdin else "/dev/null"])
+        source = f"{self._run_folder}/input" if stdin else "/dev/null"
+        arguments = join([prelude, command, launcher, source, locale])
         for is_retry in (False, True):
             if stdin:
                 self._deliver(io.BytesIO(stdin), "sc_save", "take a command's input")

@@ -6,7 +6,7 @@ import yaml
 
 from scorecard.provider.library import load_litellm
 from scorecard.provider.usage import Prices, prices_block
-from scorecard.provider.usage.table import price_in, read_table
+from scorecard.provider.usage.table import entry_in, price_in, read_table
 from scorecard.records import Tokens
 
 PRICE = {"input": 2, "cached": 0.2, "cache_write": 2.5, "output": 10}
@@ -35,9 +35,13 @@ TABLE = {
 }
 
 
+def listed_price(table, model):
+    return price_in(entry_in(table, model), model)
+
+
 def archived(model, table=TABLE):
     """Prices as a resumed run has them: through JSON."""
-    return Prices(json.loads(json.dumps({model: price_in(table, model)})))
+    return Prices(json.loads(json.dumps({model: listed_price(table, model)})))
 
 
 def test_each_bucket_has_its_price_and_reasoning_that_of_output():
@@ -51,8 +55,8 @@ def test_unknown_and_free_differ():
     assert prices.cost("free", Tokens()) is None
     assert prices.cost("half", used) is None
     assert prices.cost("openai/gpt-99", used) is None
-    assert price_in(TABLE, "acme/unknown") is None
-    assert price_in(TABLE, "ollama/free") == {"input": 0, "output": 0}
+    assert listed_price(TABLE, "acme/unknown") is None
+    assert listed_price(TABLE, "ollama/free") == {"input": 0, "output": 0}
 
 
 def test_cache_tokens_with_no_price_of_their_own_cost_as_input():
@@ -62,8 +66,9 @@ def test_cache_tokens_with_no_price_of_their_own_cost_as_input():
 def test_a_name_matches_with_or_without_its_prefix_but_never_another_sellers():
     assert Prices({"m": PRICE}).lookup("acme/m") == Prices({"acme/m": PRICE}).lookup("m") == PRICE
     assert Prices({"other/m": PRICE}).lookup("acme/m") is None
-    assert price_in(TABLE, "acme/big") == price_in(TABLE, "big") == price_in(TABLE, "acme/big-latest") is not None
-    assert price_in(TABLE, "other/big") is None
+    assert listed_price(TABLE, "big") is not None
+    assert listed_price(TABLE, "acme/big") == listed_price(TABLE, "big") == listed_price(TABLE, "acme/big-latest")
+    assert listed_price(TABLE, "other/big") is None
 
 
 def test_the_suites_price_comes_before_the_table():
@@ -93,7 +98,7 @@ def test_costs_agree_with_litellms_own(prompt):
     sellers = ("openai", "anthropic", "gemini")
     names = [n for n, e in table.items() if e.get("litellm_provider") in sellers and e.get("mode") == "chat"]
     names = {f"{table[name]['litellm_provider']}/{name.removeprefix('gemini/')}" for name in names}
-    names = sorted(name for name in names if price_in(table, name))
+    names = sorted(name for name in names if listed_price(table, name))
     assert len(names) > 50
     for name in names:
         theirs = litellm.cost_per_token(name, prompt_tokens=prompt, completion_tokens=700)
