@@ -16,7 +16,8 @@ def current(store, bucket):
     """Return a bucket's current objects. One that does not exist has none."""
     if bucket not in store.root.buckets():
         return {}
-    return {info.key: (store.root.get(bucket, info.key), info.content_type, info.tags) for info in store.root.walk(bucket)}
+    root = store.root
+    return {info.key: (root.get(bucket, info.key), info.content_type, info.tags) for info in root.walk(bucket)}
 
 
 class RestoreDrill(Case):
