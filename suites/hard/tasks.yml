@@ -58,7 +58,8 @@ tasks:
     prompt: |
       In our big buckets one page of a listing takes seconds, in the web interface too, and everyone else waits for the
       lock meanwhile. A page should cost about the same however much else the bucket holds, whoever asks, and also
-      while the bucket is being written to. It must give the same results, and writes must not get slow in exchange.
+      while the bucket is being written to. So should every other request that concerns only a few of its objects.
+      All must give the same results as before, and writes must not get slow in exchange.
 
   - id: rename-bucket
     title: Rename a bucket
