@@ -87,10 +87,13 @@ def test_a_uv_lock_for_another_python(bench, source):
 
 
 @slow
-def test_a_commit_gets_neither_a_locked_tool_nor_what_only_that_needs(bench):
+@pytest.mark.parametrize(("members", "installed"), [([], "six"), (["part"], "mccabe six")])
+def test_a_commit_gets_no_locked_tool_nor_outside_a_workspace_what_only_that_needs(bench, members, installed):
     manifest = '[project]\nname = "shop"\nversion = "1"\n[dependency-groups]\ndev = ["flake8", "six"]\n'
-    files = made_by(bench, "pip install -q uv && uv lock", {"pyproject.toml": manifest}, "uv.lock")
-    assert run(bench.start_at(files, verify="python3 -m unittest"), f"{HAS} flake8 mccabe six") == "six"
+    files = {f"{name}/pyproject.toml": f'[project]\nname = "{name}"\nversion = "1"\n' for name in members}
+    files["pyproject.toml"] = f"{manifest}[tool.uv.workspace]\nmembers = {members}\n"
+    files = made_by(bench, "pip install -q uv && uv lock", files, "uv.lock")
+    assert run(bench.start_at(files, verify="python3 -m unittest"), f"{HAS} flake8 mccabe six") == installed
 
 
 @slow

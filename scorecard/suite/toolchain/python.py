@@ -165,7 +165,9 @@ def _from_uv_lock(
     groups = {normal(name) for name in table(manifests.pyproject, "dependency-groups")}
     if "dev-dependencies" in table(manifests.pyproject, "tool", "uv"):
         groups.add("dev")
-    options = ["--all-packages"]
+    options = []
+    if table(project.data("uv.lock"), "manifest").get("members"):
+        options.append("--all-packages")
     covered = list(manifests.required)
     for name in purposes:
         if name in groups:

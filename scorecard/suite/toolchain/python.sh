@@ -73,16 +73,18 @@ elif sys.version_info >= (3, 10) and have < (7, 4):
 
 # UNWANTED OPTION... Installs what uv.lock pins, but not the project, the UNWANTED names or what only they need.
 install_locked() {
-  unwanted=$1 pruning='' skipping=''
+  unwanted=$1 skipping=''
   shift
   if ! find_uv; then
     .venv/bin/python -m pip install --quiet uv
     uv=.venv/bin/uv
   fi
+  leave_out=--prune
+  [ "${1:-}" != --all-packages ] || leave_out=--no-emit-package # uv cannot prune a whole workspace
+  exporting='export --quiet --frozen --no-hashes --no-emit-local'
   for name in $unwanted; do
-    pruning="$pruning --prune $name"
+    exporting="$exporting $leave_out $name"
   done
-  exporting="export --quiet --frozen --no-hashes --no-emit-local $pruning"
   if [ -n "$unwanted" ]; then
     "$uv" $exporting "$@" >"$scratch/locked.txt"
     for name in $(sed -n 's/^name = "\([a-z0-9-]*\)".*/\1/p' uv.lock); do
