@@ -18,6 +18,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 
+from scorecard.authoring.mining.messages import says_little, what_is_said
 from scorecard.authoring.paths import is_changelog, is_source, is_test
 from scorecard.errors import UsageError
 from scorecard.files import tree
@@ -28,7 +29,6 @@ MOST_SOURCE_FILES = 15
 MOST_FILES = 100
 MOST_LINES = 600  # of source, added and removed
 SUBSTANTIAL_LINES = 15
-_FEW_WORDS = 10
 
 _PULL_REQUEST = re.compile(r"^Merge pull request #|^Merged (in|PR) |\A.*\(#\d+\)$|^See merge request ", re.MULTILINE)
 _VERSION = r"v?\d+\.(\d+|x)[\w.]*"
@@ -87,6 +87,11 @@ class Candidate:
             return []
         first, *others = self.commit.parents
         return list(read_commits(self._repository, [f"--max-count={WINDOW}", *others, f"^{first}"]))[::-1]
+
+    @property
+    def messages(self) -> list[str]:
+        """Its message, and those of the commits that it merges."""
+        return [self.commit.message, *(each.message for each in self.branch if len(each.parents) == 1)]
 
     @cached_property
     def _measured(self) -> tuple[int | None, str]:
@@ -188,15 +193,18 @@ class History:
     def _best_first(self, window: list[Candidate]) -> Iterator[Candidate]:
         """Counting lines takes a call to git, so each candidate is measured only when its turn comes."""
         window.sort(key=lambda each: (len(each.source_paths) < 2, _says_little(each)))
-        small = []
+        small, unexplained = [], []
         for candidate in window:
             if objection := self._wrong_size(candidate):
                 self.passed_over[objection] += 1
+            elif not what_is_said(candidate.messages) and not _has_changelog(candidate):
+                unexplained.append(candidate)
             elif len(candidate.source_paths) < 2 and (candidate.lines or 0) < SUBSTANTIAL_LINES:
                 small.append(candidate)
             else:
                 yield candidate
         yield from small
+        yield from unexplained
 
     def _objection(self, candidate: Candidate) -> str | None:
         commit = candidate.commit
@@ -248,7 +256,8 @@ class History:
         if not _is_revert(commit):
             return False
         if hashes := re.findall(r"This reverts commit ([0-9a-f]{7,64})", commit.message):
-            self._reverted.update(name if len(name) >= 40 else name[:7] for name in hashes)
+            self._reverted.update(hashes)
+            self._reverted.update(name[:7] for name in hashes if len(name) < 40)
         elif named := re.match(r'Revert "(.+)"', commit.subject):
             self._reverted.add(_title(named[1]))
         return True
@@ -285,7 +294,11 @@ def _title(subject: str) -> str:
 
 def _says_little(candidate: Candidate) -> bool:
     """Return whether a draft prompt would have only a few words to go on."""
-    return len(candidate.commit.message.split()) < _FEW_WORDS and not any(map(is_changelog, candidate.paths or ()))
+    return says_little(what_is_said(candidate.messages)) and not _has_changelog(candidate)
+
+
+def _has_changelog(candidate: Candidate) -> bool:
+    return any(map(is_changelog, candidate.paths or ()))
 
 
 def _path_filter(typed: Sequence[str]) -> tree.Matcher:

@@ -15,6 +15,7 @@ from scorecard.authoring.mining import drafting
 from scorecard.authoring.mining.blueprint import Blueprint, ids_to_fix, path_to, take_apart, without_tests
 from scorecard.authoring.mining.evidence import QUICK, Evidence, Pace
 from scorecard.authoring.mining.history import Candidate
+from scorecard.authoring.mining.messages import says_little
 from scorecard.authoring.mining.rejection import Rejection
 from scorecard.authoring.mining.writer import Writer
 from scorecard.authoring.scaffold import as_included, defaults_of, under
@@ -163,7 +164,7 @@ class TaskMaker:
             raise Rejection("sandbox", str(error)) from error
         writer = self._workshop.writer
         if writer is None:
-            if drafting.says_little(prompt):
+            if says_little(self._description):
                 self._notes.append("Its draft is only a few words. Edit it, or use --writer.")
             return self._made(evidence.command, tests, prompt)
         self._step(f"asking {writer.name} for a prompt")

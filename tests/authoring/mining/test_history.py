@@ -67,6 +67,12 @@ def test_changes_to_several_files_come_first_then_the_newest(project):
     assert candidates(project, since="2099-01-01") == []
 
 
+def test_a_commit_that_says_nothing_of_its_change_comes_last(project):
+    small = project.job("a")
+    silent = project.commit("v1.2.0", {"b.py": "b", "c.py": "c", "tests/test_b.py": ""})
+    assert candidates(project) == [small, silent]
+
+
 def test_the_first_candidate_comes_before_the_history_is_read(project, monkeypatch):
     monkeypatch.setattr(history, "WINDOW", 2)
     newest = [project.job(name) for name in "abcde"][-1]
@@ -109,6 +115,10 @@ def test_a_draft_is_the_message_and_changelog_less_trailers_links_and_leaks(proj
     [
         ("Keep zero\n\nfeat(pay): keep zero", "Keep zero"),
         ("- Keep zero", "Keep zero"),
+        (
+            "#7: Keep zero\n\n## Type\n\n- [x] Fix\n\n## Why\n\nIt was lost.\n\n## Tickets",
+            "Keep zero\n\n## Why\n\nIt was lost.",
+        ),
         (
             "0.11.0\n\nBump version number\n\n* Keep zero\n\n* fix: lint\n\n* Add tests\n\n* Update CHANGELOG.md",
             "Keep zero",
