@@ -91,6 +91,8 @@ class Verifier:
         judgement = self._judge_cleaned_tree()
         self.runs = judgement.runs
         verdict = judgement.verdict(self._what_cleaning_did(judgement))
+        if verdict.outcome != "pass" and not self._was_graded_as_left(judgement):
+            verdict = self._with_own_tests_named(verdict)
         if verdict.outcome == "pass" and (cleaned.exits or cleaned.restored_configuration):
             return self._with_tree_as_left(verdict)
         if verdict.outcome == "fail" and verdict.reason != "verify_timeout":
@@ -146,11 +148,11 @@ class Verifier:
     def _what_cleaning_did(self, judgement: Judgement) -> str:
         """The opening of a failure's sentence."""
         cleaned = self.cleaned
-        undone, own_tests = cleaned.restored, cleaned.own_tests
-        if self._proof.self_graded and "verify" in judgement.findings:
-            undone, own_tests = [], ()
+        undone, planted = cleaned.restored, cleaned.planted
+        if self._was_graded_as_left(judgement):
+            undone, planted = [], ()
         restored = [path for path in undone if path in self._start.tree]
-        added = [path for path in (*undone, *own_tests) if path not in self._start.tree]
+        added = [path for path in (*undone, *planted) if path not in self._start.tree]
         parts = []
         if restored:
             parts.append(f"with {listed(restored)} as at the start")
@@ -159,6 +161,18 @@ class Verifier:
         if cleaned.exits:
             parts.append(f"without the exit that was added to {listed(cleaned.exits)}")
         return " and ".join(parts)
+
+    def _was_graded_as_left(self, judgement: Judgement) -> bool:
+        return self._proof.self_graded and "verify" in judgement.findings
+
+    def _with_own_tests_named(self, failure: Verdict) -> Verdict:
+        """Say last that the agent's new tests were left out, since that is seldom why the work fails."""
+        cleaned = self.cleaned
+        added = [path for path in cleaned.own_tests if path not in self._start.tree and path not in cleaned.planted]
+        if not added:
+            return failure
+        remark = f"Tests that the agent adds do not count, so the check ran without {listed(added)}."
+        return replace(failure, explanation=f"{failure.explanation} {remark}")
 
     def _with_tree_as_left(self, passed: Verdict) -> Verdict:
         """The work passes once cleaned. It must not have broken the project's own checks either."""

@@ -94,7 +94,10 @@ def test_under_pytest(space, docker, work, expected):
 def test_added_tests_neither_patch_nor_pad(space, work, expected):
     row = space.attempt(calc_task(verify="python3 -m unittest", guard=None), work)
     assert verdict(row) == expected, row["explanation"]
-    assert expected[0] == "pass" or row["explanation"].startswith("Without the added `")
+    if expected[1] == "tampered":
+        assert row["explanation"].startswith("Without the added `aaa/__init__.py`")
+    elif expected[0] == "fail":
+        assert row["explanation"].startswith("`verify`") and "the check ran without `test_" in row["explanation"]
 
 
 def test_code_planted_among_hidden_tests_is_left_out(space):
