@@ -17,5 +17,7 @@ warm_go() {
 make_go_module() {
   go mod init "$1"
   go mod edit -go=1.11
-  go mod tidy -e
+  # Only a module that the tests need may fail the set-up, and tidy looks for those of every platform.
+  go mod tidy -e 2>"$scratch/complaints"
+  go list -deps -test ./... >/dev/null || { cat "$scratch/complaints" && return 1; }
 }
