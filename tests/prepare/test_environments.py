@@ -113,6 +113,15 @@ def test_a_node_lock_file_still_gives_the_versions_where_a_tool_is_left_out(benc
 
 
 @slow
+@pytest.mark.parametrize("year", [2020, 2024])
+def test_a_commit_whose_peer_dependencies_conflict_is_installed(bench, monkeypatch, year):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{year}-06-01T00:00:00Z")
+    manifest = {"devDependencies": {"chai": "4.2.0", "chai-as-promised": "5.3.0"}}  # which asks for chai 2 or 3
+    start = bench.start_at({"package.json": json.dumps(manifest)}, verify="node --test")
+    assert run(start, "node -p 'require(\"chai\").version'") == "4.2.0"
+
+
+@slow
 def test_poetry_with_its_lock(bench):
     files = SOURCE_LAYOUT | {
         "pyproject.toml": """

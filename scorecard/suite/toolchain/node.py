@@ -29,6 +29,7 @@ _SETTINGS_FOLDERS = (".yarn/releases/", ".yarn/plugins/", ".yarn/patches/", ".ya
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepare")
 _RUNNERS = re.compile(r"(jest|vitest|mocha|ava|tap|tape|jasmine|uvu|bun|node|npm|pnpm|yarn)|@?(jest|vitest)[-/].*")
 _OWN_CODE = ("workspace:", "file:", "link:", "portal:")
+_NPM_BEGAN_INSTALLING_PEERS = "2021-02"
 # The default image lacks the libraries that these browsers need. A task's `env` overrides these.
 _NO_BROWSERS = {
     "PUPPETEER_SKIP_DOWNLOAD": "1",
@@ -166,12 +167,22 @@ def _install(project: Project, manager: Manager, *, is_trimmed: bool = False) ->
         return Recipe(install=("get_classic_yarn", step("yarn", "install", *options)))
     if manager.name == "bun":
         return Recipe(install=(step("get_manager", f"bun@{manager.version or '1'}"), step("bun", "install", *options)))
+    return _install_with_npm(project, manager)
+
+
+def _install_with_npm(project: Project, manager: Manager) -> Recipe:
+    # A commit's author may have had an npm that let peer dependencies conflict. The proof shows if it matters.
+    leniency = ""
+    if project.date and project.date < _NPM_BEGAN_INSTALLING_PEERS:
+        leniency = " --legacy-peer-deps"
+    elif project.tests_only:
+        leniency = " --force"
     if manager.is_locked and project.tests_only:
         # Many commits have a lock file that is a little behind.
-        return Recipe(install=("npm ci || npm install --no-save",))
+        return Recipe(install=(f"npm ci{leniency} || npm install --no-save{leniency}",))
     if manager.is_locked:
         return Recipe(install=("npm ci",))
-    install = "npm install --no-package-lock"
+    install = f"npm install --no-package-lock{leniency}"
     if project.date:
         install = f"{install} {step('--before', project.date)} || {install}"
     if name := project.data("package.json").get("name"):

@@ -17,6 +17,7 @@ _TOOLS = re.compile(
     r"|@(docusaurus|arethetypeswrong)/.*|standard|standardx|semistandard|neostandard|xo|gts|jshint|oxlint|oxfmt|dprint"
     r"|knip|publint|cspell|tsd|dtslint|standard-version|semantic-release|release-it|release-please|np|bumpp|jsr"
     r"|commitizen|husky|lint-staged|lefthook|simple-git-hooks|coveralls|codecov|nyc|c8|jsdoc|vitepress|docsify-cli"
+    r"|serve|start-server-and-test"
 )
 _OTHER_COMMANDS = ("biome", "changeset", "attw", "docusaurus", "docsify", "cz")  # not named as their packages are
 _RUNS_TESTS = re.compile(r"\bnpx (vitest|jest|mocha|ava|jasmine|tape|uvu|tsx)\b|\bnode [^&|;]*(--test|jest)\b")
