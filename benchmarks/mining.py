@@ -1,7 +1,7 @@
 """Measure `scorecard mine` on any repository, against a bare script, or on a made-up history of any length.
 
     python benchmarks/mining.py REPOSITORY --bare-setup 'python3 -m venv .venv && .venv/bin/pip install -e . pytest'
-    python benchmarks/mining.py --made-up 50000 --count 200
+    python benchmarks/mining.py --made-up 50000 --count 200 --rounds 1 --verify 'python3 -m unittest'
 
 The bare script has one checkout and one environment, and runs each candidate's own tests before and after it. It runs
 the repository's code on this machine, outside any sandbox, so it runs only when --bare-setup is given.
@@ -91,6 +91,8 @@ class MeasuredMiner(Miner):
         size, shared = self.cache_megabytes(), len(self.shared_layers)
         began = time.monotonic()
         candidate, fate = super()._try(display, named)
+        if self._is_over:  # it was cut short by Ctrl-C
+            return candidate, fate
         row = {
             "commit": candidate.commit.hash,
             "fate": "proven" if isinstance(fate, Made) else fate.reason,
@@ -182,6 +184,10 @@ def main():
     parser.add_argument("--made-up", type=int, metavar="COMMITS", help="mine a made-up history of this length")
     parser.add_argument("--count", type=int, default=20)
     parser.add_argument("--bare-setup", metavar="COMMAND", help="makes the bare script's one environment")
+    parser.add_argument("--verify", metavar="COMMAND", help="as for `scorecard mine`")
+    parser.add_argument(
+        "--rounds", type=int, default=evidence.MOST_ROUNDS, help="the most times that tests are repeated"
+    )
     parser.add_argument("--backend", default="bubblewrap")
     parser.add_argument("--setup-network", choices=["default", "host"])
     parser.add_argument(
@@ -190,6 +196,7 @@ def main():
     flags = parser.parse_args()
     if not (flags.repository or flags.made_up):
         parser.error("give a repository, or --made-up")
+    evidence.MOST_ROUNDS = flags.rounds
     with tempfile.TemporaryDirectory(prefix="scorecard-mining-") as scratch:
         folder = (flags.keep or Path(scratch)).absolute()
         (folder / "cache").mkdir(parents=True)
@@ -200,7 +207,7 @@ def main():
             bare = BareScript(repository, Path(scratch) / "bare", flags.bare_setup)
         choice = SandboxChoice(backend=flags.backend, setup_network=flags.setup_network)
         display, began = MiningLines(), time.monotonic()
-        recipe = MiningSettings(suite=folder / "suite/tasks.yml", sandbox=choice)
+        recipe = MiningSettings(suite=folder / "suite/tasks.yml", sandbox=choice, verify=flags.verify)
         with open_workshop(repository, recipe, None, display.say) as workshop:
             miner = MeasuredMiner(workshop, flags.count, bare, folder / "cache")
             with suppress(KeyboardInterrupt):  # the figures so far are still printed

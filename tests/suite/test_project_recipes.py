@@ -172,6 +172,22 @@ def test_java_ruby_and_php_have_rows_that_give_way(marker, verify, image):
             None,
             "npx rimraf build && npx tsc -p tsconfig.test.json && NODE_ENV=test npm run build:cjs && npx mocha",
         ),
+        (
+            {"package.json": {"scripts": {"test": "mocha test/*.js"}}, "test/types.ts": ""},
+            ["test/types.ts"],
+            None,
+            "npx mocha test/*.js",
+        ),
+        (
+            {
+                "package.json": {"scripts": {"test": "mocha 'test/**/*.{js,cjs}' spec"}},
+                "test/a.cjs": "",
+                "spec/b.js": "",
+            },
+            ["test/a.cjs", "spec/b.js"],
+            None,
+            "npx mocha test/a.cjs spec/b.js",
+        ),
         ({"package.json": {"scripts": {"test": "rm -r build; mocha"}}, "test/a.js": ""}, [], None, "npx mocha"),
         (
             {"Cargo.toml": "[workspace]", "c/Cargo.toml": ""},

@@ -10,6 +10,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Sequence
+from fnmatch import fnmatch
 from itertools import pairwise
 
 from scorecard.records import Json
@@ -135,14 +136,26 @@ def _runner_in(command: str) -> list[str]:
 
 
 def _with_files(words: list[str], names: Sequence[str], project: Project, folder: str) -> list[str]:
-    """The runner's command with some files in place of those that it names."""
-    kept = words[:1]
+    """The runner's command with some files in place of those that it names, if they are among those."""
+    kept, named = words[:1], []
     for before, word in pairwise(words):
         path = posixpath.normpath(posixpath.join(folder, word.strip("'\"")))
         is_path = "*" in word or any(each == path or each.startswith(f"{path}/") for each in project.source)
         if word.startswith("-") or not is_path or _TAKES_A_PATH.fullmatch(before) or before == "bun":
             kept.append(word)
+        else:
+            named.append(path)
+    if named:
+        names = [name for name in names if any(_covers(each, posixpath.join(folder, name)) for each in named)]
+    if not names:
+        return words
     return kept + [shlex.quote(name) for name in names]
+
+
+def _covers(glob: str, path: str) -> bool:
+    """Whether a runner that is given a glob or a folder may run a file. Alternatives in it match anything."""
+    loose = re.sub(r"\*\*/|\{.*\}|[@+?!]?\(.*\)", "*", glob)
+    return fnmatch(path, loose) or fnmatch(path, f"{loose}/*")
 
 
 def _builds(project: Project, packages: dict[str, Json], folders: Sequence[str], tests: Sequence[str]) -> list[str]:
