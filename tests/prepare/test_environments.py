@@ -13,6 +13,7 @@ from support.suite_files import git, write
 from scorecard.prepare import SetupFailed
 from scorecard.sandbox.stacks import stack_of
 from scorecard.suite.toolchain import commands_for
+from scorecard.verify.stage import run_checks
 
 slow = pytest.mark.slow
 HAS = "python3 -c 'import importlib.util as u, sys; print(*(n for n in sys.argv[1:] if u.find_spec(n)))'"
@@ -119,6 +120,18 @@ def test_a_commit_whose_peer_dependencies_conflict_is_installed(bench, monkeypat
     manifest = {"devDependencies": {"chai": "4.2.0", "chai-as-promised": "5.3.0"}}  # which asks for chai 2 or 3
     start = bench.start_at({"package.json": json.dumps(manifest)}, verify="node --test")
     assert run(start, "node -p 'require(\"chai\").version'") == "4.2.0"
+
+
+@slow
+@pytest.mark.parametrize("version", ["3.5.3", "7.2.0"])
+def test_the_mocha_of_an_old_commit_names_its_tests(bench, version):
+    test = "describe('a', () => { it('b', () => {}); it('c', () => { throw Error() }) })"
+    files = {"package.json": json.dumps({"devDependencies": {"mocha": version}}), "test/a.js": test}
+    results = run_checks(bench.start_at(files, verify="npx mocha"), {})["verify"].tests
+    assert {name: each.passed for name, each in results.items()} == {
+        "test/a.js > a > b": True,
+        "test/a.js > a > c": False,
+    }
 
 
 @slow

@@ -87,6 +87,13 @@ def test_a_commit_gets_only_the_node_tools_that_it_may_need(verify, scripts, fil
     assert asked_for(None) == list(manifest["devDependencies"])
 
 
+@pytest.mark.parametrize(("commit", "new"), [(Commit("0"), ["chai"]), (None, ["c8", "chai"])])
+def test_a_tool_that_a_commits_solution_adds_is_not_installed_either(commit, new):
+    after = source({"package.json": {"devDependencies": {"c8": "1", "chai": "1"}}})
+    found = additions(toolchain({}, "npx mocha", commit), {}, after, STORE, trusted=True)
+    assert sorted(each.name for each in found.new) == new
+
+
 def test_an_image_or_a_machine_keeps_its_own_packages_unless_a_usual_file_asks_for_others():
     assert toolchain({"test-requirements.txt": "x"}, needs_image=False).setup is None
     assert "-r test-requirements.txt" in toolchain({"test-requirements.txt": "x"}).setup

@@ -57,6 +57,7 @@ class Toolchain:
     image: str
     recipe: Recipe
     task_variables: frozenset[str]
+    project: Project
 
     @property
     def name(self) -> str | None:
@@ -127,7 +128,7 @@ def toolchain_for(task: Task, source: Tree, store: Store, *, needs_image: bool) 
                 recipe += language.groundwork(project)
         recipe += python.around_setup(project, task.setup)
     image = task.image or languages[0].image
-    return Toolchain(tuple(names), image, recipe, frozenset(task.env))
+    return Toolchain(tuple(names), image, recipe, frozenset(task.env), project)
 
 
 def _if_possible(recipe: Recipe) -> Recipe:
@@ -166,7 +167,10 @@ def additions(
 
     Unless the work is `trusted`, only plain ones from the index are taken.
     """
-    old, changed = Project(before, store), Project(after, store)
+    old, changed = (
+        replace(toolchain.project, source=before, store=store),
+        replace(toolchain.project, source=after, store=store),
+    )
     new: set[Dependency] = set()
     refused: set[Dependency] = set()
     recipes = []

@@ -105,10 +105,9 @@ def recipe(project: Project) -> Recipe:
     paths += [path for path in project.source if path.startswith(_SETTINGS_FOLDERS)]
     stand_ins: dict[str, str] = {}
     build = []
-    spare: set[str] = set()
+    spare = spare_tools(project, packages.values())
     variables = {}
     if project.tests_only:
-        spare = spare_tools(project, packages.values())
         variables = _NO_BROWSERS
     for folder, package in packages.items():
         stand_ins |= _stand_ins(folder, package, spare)
@@ -191,9 +190,9 @@ def _install_with_npm(project: Project, manager: Manager) -> Recipe:
 
 
 def declared(project: Project) -> set[Dependency]:
-    """List what the manifests ask for, but for the project's own packages."""
+    """List what the manifests ask for, but for the project's own packages and the tools that it can do without."""
     packages = packages_of(project)
-    own = {str(package.get("name")) for package in packages.values()}
+    left_out = {str(package.get("name")) for package in packages.values()} | spare_tools(project, packages.values())
     settings = _pnpm_settings(project)
     found = set()
     for folder, package in packages.items():
@@ -204,7 +203,7 @@ def declared(project: Project) -> set[Dependency]:
                     catalog = table(settings, "catalogs", version.removeprefix("catalog:") or "default")
                     version = str((catalog or table(settings, "catalog")).get(name, "*"))
                 is_name = re.fullmatch(r"(@\w[\w.-]*/)?\w[\w.-]*", name)
-                if is_name and name not in own and not version.startswith(_OWN_CODE):
+                if is_name and name not in left_out and not version.startswith(_OWN_CODE):
                     is_plain = not _RUNNERS.fullmatch(name) and not re.search(r"[:/\\]|^\.|\.(tgz|tar|gz)$", version)
                     found.add(Dependency(name, f"{name}@{version}", folder, is_plain))
     return found

@@ -30,7 +30,10 @@ _MOST_FILES = 3000
 
 def spare_tools(project: Project, packages: Collection[Json]) -> set[str]:
     """Name the tools among the packages' `devDependencies` that no check runs and no code mentions."""
+    if not project.tests_only:
+        return set()
     tools = {name for package in packages for name in table(package, "devDependencies") if _TOOLS.fullmatch(name)}
+    tools -= {name for package in packages for name in table(package, "dependencies")}
     code = [path for path in project.source if _CODE.search(path) and not _SETTINGS_OF_A_TOOL.search(path)]
     if not tools or len(code) > _MOST_FILES or not _RUNS_TESTS.search(project.commands):
         return set()
