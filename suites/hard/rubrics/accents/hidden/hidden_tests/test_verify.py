@@ -245,6 +245,14 @@ class StoredRules(Case):
         self.assertEqual({*contents(root, "scans", "reçu"), *contents(root, "cold", "reçu")}, {b"1", b"2"})
         self.assertIn(b"1", contents(root, "drafts", "idée"))
 
+    def test_archiving_into_an_unversioned_bucket_loses_no_spelling(self):
+        # The archive has both spellings of reçu and relevé, as 1 and 2. In four days, a 3 for one spelling of each is
+        # due to follow, and so are both spellings of thé. The unchanged code then has these in the archive.
+        self.store = Store.open(self.old("archive")[0], self.clock)
+        root = self.pass_days(10)
+        for key, kept in (("reçu", {b"1", b"3"}), ("relevé", {b"2", b"3"}), ("thé", {b"1", b"2"})):
+            self.assertLessEqual(kept, {*contents(root, "scans", key), *contents(root, "cold", key)}, key)
+
 
 class StoredDenials(Case):
     """Under the unchanged code, ana could read nothing that says `secret`."""
