@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -171,7 +172,7 @@ def figures(miner, began):
         }
     if valid := [row for row in rows if row.get("bare_valid")]:
         kept = [row for row in valid if row["fate"] in ("proven", "unfair")]
-        both = [row for row in valid if len(row["runs"]) >= 2]
+        both = [row for row in kept if len(row["runs"]) >= 2]
         ours, bare = sum(sum(row["runs"][:2]) for row in both), sum(sum(row["bare_runs"]) for row in both)
         found["kept_of_bare_valid"] = f"{len(kept)} of {len(valid)}"
         found["seconds_a_run"] = {"mine": round(ours / len(both) / 2, 2), "bare": round(bare / len(both) / 2, 2)}
@@ -201,7 +202,10 @@ def main():
         folder = (flags.keep or Path(scratch)).absolute()
         (folder / "cache").mkdir(parents=True)
         os.environ["SCORECARD_CACHE"] = str(folder / "cache")
-        repository = flags.repository or made_up_history(folder / "made-up", flags.made_up)
+        repository = flags.repository
+        if flags.made_up:
+            with ProcessPoolExecutor(1) as elsewhere:  # so that it adds nothing to this process's memory
+                repository = elsewhere.submit(made_up_history, folder / "made-up", flags.made_up).result()
         bare = None
         if flags.bare_setup is not None:
             bare = BareScript(repository, Path(scratch) / "bare", flags.bare_setup)
