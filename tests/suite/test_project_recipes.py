@@ -195,6 +195,7 @@ def test_java_ruby_and_php_have_rows_that_give_way(marker, verify, image):
             None,
             "npx mocha test/a.cjs spec/b.js",
         ),
+        ({"package.json": {"scripts": {"test": "jest && tsc -p types.json"}}, "a.test.js": ""}, [], None, "npx jest"),
         ({"package.json": {"scripts": {"test": "rm -r build; mocha"}}, "test/a.js": ""}, [], None, "npx mocha"),
         (
             {"Cargo.toml": "[workspace]", "c/Cargo.toml": ""},

@@ -11,7 +11,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatch
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from scorecard.records import Json
 from scorecard.suite.toolchain.node import KINDS, manager_of, packages_of
@@ -164,7 +164,9 @@ def _builds(project: Project, packages: dict[str, Json], folders: Sequence[str],
     builds = []
     for folder in dict.fromkeys(["", *folders]):
         package = packages[folder]
-        parts = [part for part in _parts(package, "pretest") + _parts(package, "test") if _is_build(part)]
+        # What follows the runner, such as a check of types, is nothing that the tests need.
+        earlier = takewhile(lambda part: not _runner_in(part), _parts(package, "test"))
+        parts = [part for part in (*_parts(package, "pretest"), *earlier) if _is_build(part)]
         if all(map(_CLEANS.match, parts)):
             continue
         for part in parts:
