@@ -190,6 +190,16 @@ class PowerCut(Case):
             with self.subTest(name):
                 self.open_filled(name)
 
+    def test_stores_whose_snapshot_lacks_what_another_worker_stored(self):
+        for name in ("stale-snapshot", "stale-second-snapshot"):
+            with self.subTest(name):
+                disk, expected = self.old(name)
+                store = Store.open(disk, self.clock)
+                self.assertEqual(expected.items() - contents(store).items(), set())
+                store.root.put("docs", "later", b"")
+                compact.compact(store)
+                self.assertEqual(expected.items() - contents(self.another(store)).items(), set())
+
     def test_the_next_backup_of_a_damaged_store(self):
         for name in ("full-retried", "hole"):
             with self.subTest(name):
