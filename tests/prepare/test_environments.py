@@ -266,6 +266,7 @@ def test_go_finds_the_standard_library_compiled_and_the_project_not(tmp_path, ca
 
         # Neither another go.mod nor the lack of one has the standard library compiled again.
         (bench.repo / "go.mod").unlink()
+        bench.commit({"unvetted.go": 'package shop\nimport "fmt"\nfunc Say() { fmt.Println("a\\n") }\n'})
         start = bench.start_at(
             {"cmd/main.go": 'package main\nimport _ "a.test/shop"\nfunc main() {}\n'}, verify="go test"
         )

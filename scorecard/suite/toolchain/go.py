@@ -35,6 +35,9 @@ def recipe(project: Project) -> Recipe:
                 download += " || true"  # a module beside the main one often holds only tools or examples
             steps.append(download)
     found = Recipe(install=tuple(steps)) + groundwork(project)
+    if project.tests_only:
+        # Each release of Go vets more strictly, and one complaint about an old file would stop all its package's tests.
+        found += Recipe(variables={"GOFLAGS": "-modcacherw -vet=off ${GOFLAGS:-}"})
     if project.tests_only and not _modules(project):
         found += Recipe(build=(step("make_go_module", _import_path(project)),))
     return found
