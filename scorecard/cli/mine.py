@@ -79,7 +79,7 @@ def mine_command(
     if rewrite:
         return _rewrite(path, rewrite, writer, jobs, as_json=as_json)
     recipe = MiningSettings(suite=path, sandbox=SandboxChoice(**flags), verify=verify, setup=setup)
-    search = Search(range=commits, since=since, paths=paths, min_lines=min_lines)
+    search = Search(range=commits, since=since, paths=paths, min_lines=min_lines, has_writer=writer is not None)
     is_interrupted = False
     with mining_display() as display, open_workshop(Path(repo).expanduser(), recipe, writer, display.say) as workshop:
         miner = Miner(workshop, search, count)

@@ -48,6 +48,7 @@ class Search:
     since: str | None = None
     paths: tuple[str, ...] = ()
     min_lines: int = 1
+    has_writer: bool = False  # who can write a prompt from the change alone
 
 
 @dataclass(frozen=True)
@@ -193,18 +194,17 @@ class History:
     def _best_first(self, window: list[Candidate]) -> Iterator[Candidate]:
         """Counting lines takes a call to git, so each candidate is measured only when its turn comes."""
         window.sort(key=lambda each: (len(each.source_paths) < 2, _says_little(each)))
-        small, unexplained = [], []
+        small = []
         for candidate in window:
             if objection := self._wrong_size(candidate):
                 self.passed_over[objection] += 1
-            elif not what_is_said(candidate.messages) and not _has_changelog(candidate):
-                unexplained.append(candidate)
+            elif _says_nothing(candidate) and not self._search.has_writer:
+                self.passed_over["saying nothing of their change, so that they need --writer"] += 1
             elif len(candidate.source_paths) < 2 and (candidate.lines or 0) < SUBSTANTIAL_LINES:
                 small.append(candidate)
             else:
                 yield candidate
         yield from small
-        yield from unexplained
 
     def _objection(self, candidate: Candidate) -> str | None:
         commit = candidate.commit
@@ -295,6 +295,11 @@ def _title(subject: str) -> str:
 def _says_little(candidate: Candidate) -> bool:
     """Return whether a draft prompt would have only a few words to go on."""
     return says_little(what_is_said(candidate.messages)) and not _has_changelog(candidate)
+
+
+def _says_nothing(candidate: Candidate) -> bool:
+    """Return whether a draft prompt would be empty, as when the message is a bare version number."""
+    return not what_is_said(candidate.messages) and not _has_changelog(candidate)
 
 
 def _has_changelog(candidate: Candidate) -> bool:

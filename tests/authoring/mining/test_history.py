@@ -67,10 +67,11 @@ def test_changes_to_several_files_come_first_then_the_newest(project):
     assert candidates(project, since="2099-01-01") == []
 
 
-def test_a_commit_that_says_nothing_of_its_change_comes_last(project):
+def test_a_commit_that_says_nothing_of_its_change_needs_a_writer(project):
     small = project.job("a")
-    silent = project.commit("v1.2.0", {"b.py": "b", "c.py": "c", "tests/test_b.py": ""})
-    assert candidates(project) == [small, silent]
+    silent = project.commit("1.2.0: fixes #7", {"b.py": "b", "c.py": "c", "tests/test_b.py": ""})
+    assert candidates(project) == [small]
+    assert candidates(project, has_writer=True) == [silent, small]
 
 
 def test_the_first_candidate_comes_before_the_history_is_read(project, monkeypatch):
