@@ -1,6 +1,7 @@
 """Finds the commits that could be tasks, best first, while reading only as much history as is asked for.
 
-History is read in windows, newest first. Within a window, larger changes come before smaller ones.
+History is read in windows, newest first. Among a window's commits of one era, larger changes come before smaller ones.
+Old commits often need a toolchain that is gone, so no size puts one ahead of a later era.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ from scorecard.files import tree
 from scorecard.files.git import Repository
 
 WINDOW = 300  # commits
+ERA = 2 * 365 * 86_400  # seconds
 MOST_SOURCE_FILES = 15
 MOST_FILES = 100
 MOST_LINES = 600  # of source, added and removed
@@ -56,6 +58,7 @@ class LoggedCommit:
     hash: str
     parents: tuple[str, ...]
     message: str
+    timestamp: int = 0
 
     @property
     def subject(self) -> str:
@@ -113,7 +116,7 @@ class Candidate:
 
 def read_commits(repository: Repository, arguments: Sequence[str]) -> Generator[LoggedCommit, None, None]:
     """Yield commits as git lists them, each before its parents."""
-    listing = ["rev-list", "--date-order", "--parents", "--encoding=UTF-8", "--format=%B%x00", *arguments, "--"]
+    listing = ["rev-list", "--date-order", "--parents", "--encoding=UTF-8", "--format=%ct%n%B%x00", *arguments, "--"]
     with (
         tempfile.TemporaryFile() as complaints,
         subprocess.Popen(
@@ -125,8 +128,8 @@ def read_commits(repository: Repository, arguments: Sequence[str]) -> Generator[
             lines.append(line)
             if line.endswith(b"\0\n"):
                 _, name, *parents = lines[0].decode().split()
-                message = b"".join(lines[1:])[:-2].decode(errors="replace")
-                yield LoggedCommit(name, tuple(parents), message.replace("\r\n", "\n").strip())
+                message = b"".join(lines[2:])[:-2].decode(errors="replace").replace("\r\n", "\n")
+                yield LoggedCommit(name, tuple(parents), message.strip(), int(lines[1].strip() or 0))
                 lines = []
         if git.wait():
             complaints.seek(0)
@@ -189,7 +192,8 @@ class History:
                         self.passed_over[objection] += 1
                     else:
                         kept.append(candidate)
-                yield from self._best_first(kept)
+                for era in _eras(kept):
+                    yield from self._best_first(era)
 
     def _best_first(self, window: list[Candidate]) -> Iterator[Candidate]:
         """Counting lines takes a call to git, so each candidate is measured only when its turn comes."""
@@ -271,6 +275,16 @@ class History:
         if lines < least:
             return "under --min-lines"
         return None
+
+
+def _eras(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    """Divide candidates, newest first, into runs that each span at most an era."""
+    eras: list[list[Candidate]] = []
+    for candidate in candidates:
+        if not eras or eras[-1][0].commit.timestamp - candidate.commit.timestamp > ERA:
+            eras.append([])
+        eras[-1].append(candidate)
+    return eras
 
 
 def _wrong_files(candidate: Candidate) -> str | None:

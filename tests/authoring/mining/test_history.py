@@ -67,6 +67,14 @@ def test_changes_to_several_files_come_first_then_the_newest(project):
     assert candidates(project, since="2099-01-01") == []
 
 
+def test_a_small_change_comes_before_a_large_one_from_years_earlier(project, monkeypatch):
+    with monkeypatch.context() as years_ago:
+        years_ago.setenv("GIT_COMMITTER_DATE", "2015-01-01T00:00:00Z")
+        old_and_wide = project.job("a", "a2")
+    recent = project.job("b")
+    assert candidates(project) == [recent, old_and_wide]
+
+
 def test_a_commit_that_says_nothing_of_its_change_needs_a_writer(project):
     small = project.job("a")
     silent = project.commit("1.2.0: fixes #7", {"b.py": "b", "c.py": "c", "tests/test_b.py": ""})
