@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import click
 from timing.bench import HERE, SCORECARD, Bench, Trial, open_bench
@@ -14,19 +15,22 @@ from timing.rig import peer_python, say
 from timing.workload import Workload
 
 INSPECT, MINI = "0.3.298", "2.4.6"
+EARLIER = "earlier-"
 AT_ONCE = 0.25  # seconds
 
 
 @dataclass(frozen=True)
 class Runner:
     title: str
-    script: tuple[str, ...] = ()  # none for scorecard, whose name here is its backend's
+    script: tuple[str, ...] = ()  # none for scorecard, whose name here ends in its backend's
     requirements: tuple[str, ...] = ()
 
 
 RUNNERS = {
     "docker": Runner("scorecard on Docker"),
+    "earlier-docker": Runner("the earlier release on Docker"),
     "bubblewrap": Runner("scorecard on bubblewrap"),
+    "earlier-bubblewrap": Runner("the earlier release on bubblewrap"),
     "inspect": Runner(f"Inspect AI {INSPECT}", ("with_inspect.py",), (f"inspect-ai=={INSPECT}", "openai")),
     "mini": Runner(f"mini-swe-agent {MINI}", ("with_mini.py",), (f"mini-swe-agent=={MINI}",)),
     "floor-exec": Runner("floor: Docker, an exec for each call", ("floors.py", "exec")),
@@ -42,13 +46,15 @@ OWN_IMPORT = list(IMPORTS)[1]
 HELP, CLICK, FIRST_LINE = "`scorecard --help`", '`python -c "import click"`', "the first line of progress"
 
 
-def warmed_up(bench: Bench, name: str, workload: Workload) -> Callable[[], Trial]:
+def warmed_up(bench: Bench, name: str, workload: Workload, earlier: Path | None) -> Callable[[], Trial]:
     """An untimed run fills the caches: bytecode, pages, and scorecard's checks before the first token."""
     runner = RUNNERS[name]
     if not runner.script:
-        suite = bench.write_suite(workload)
-        bench.scorecard(name, replace(workload, repeat=1), suite)
-        return partial(bench.scorecard, name, workload, suite)
+        if name.startswith(EARLIER):
+            bench = replace(bench, earlier=earlier)
+        backend, suite = name.removeprefix(EARLIER), bench.write_suite(workload)
+        bench.scorecard(backend, replace(workload, repeat=1), suite)
+        return partial(bench.scorecard, backend, workload, suite)
     python = peer_python(name, runner.requirements) if runner.requirements else sys.executable
 
     def run(size: Workload) -> Trial:
@@ -59,11 +65,13 @@ def warmed_up(bench: Bench, name: str, workload: Workload) -> Callable[[], Trial
     return partial(run, workload)
 
 
-def race(bench: Bench, names: list[str], workload: Workload, rounds: int) -> dict[str, list[Trial]]:
+def race(
+    bench: Bench, names: list[str], workload: Workload, rounds: int, earlier: Path | None
+) -> dict[str, list[Trial]]:
     runs = {}
     for name in names:
         say(f"Warming up {name}.")
-        runs[name] = warmed_up(bench, name, workload)
+        runs[name] = warmed_up(bench, name, workload, earlier)
     trials: dict[str, list[Trial]] = {name: [] for name in names}
     for turn in range(rounds):
         for name in names[::-1] if turn % 2 else names:
@@ -122,11 +130,21 @@ def aims(took: dict[str, float]) -> list[tuple[str, str, str]]:
 @click.option("--tasks", type=click.IntRange(1), default=8)
 @click.option("--repeat", type=click.IntRange(1), default=4)
 @click.option("--jobs", type=click.IntRange(1), default=4)
-def main(chosen: tuple[str, ...], rounds: int, tasks: int, repeat: int, jobs: int) -> None:
-    machine, names = describe_machine(), [name for name in RUNNERS if name in (chosen or RUNNERS)]
+@click.option(
+    "--earlier",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    help="The `scorecard` program of an earlier release, to race too.",
+)
+def main(chosen: tuple[str, ...], rounds: int, tasks: int, repeat: int, jobs: int, earlier: Path | None) -> None:
+    names = [name for name in RUNNERS if name in (chosen or RUNNERS)]
+    if not earlier:
+        if any(name.startswith(EARLIER) for name in chosen):
+            raise click.UsageError("Name the earlier release's program with --earlier.")
+        names = [name for name in names if not name.startswith(EARLIER)]
+    machine = describe_machine()
     with open_bench(with_docker=any("bubblewrap" not in name for name in names)) as bench:
-        trials = race(bench, names, bench.workload(tasks=tasks, repeat=repeat, jobs=jobs), rounds)
-        own = [trial for name in names if not RUNNERS[name].script for trial in trials[name]]
+        trials = race(bench, names, bench.workload(tasks=tasks, repeat=repeat, jobs=jobs), rounds, earlier)
+        own = [trial for name in names if name in ("docker", "bubblewrap") for trial in trials[name]]
         starts = start_up(bench, rounds) if own else {}
         print(f"{machine}; {bench.versions()}.")
     if own:

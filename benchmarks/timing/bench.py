@@ -41,6 +41,7 @@ class Bench:
     endpoint: subprocess.Popen[str]
     url: str
     engine: Engine | None
+    earlier: Path | None = None  # another install's `scorecard`, to run in place of this one
 
     @property
     def variables(self) -> dict[str, str]:
@@ -53,7 +54,7 @@ class Bench:
             "PATH": os.pathsep.join(path),
             "LANG": "C.UTF-8",
             "HOME": str(self.folder / "home"),
-            "SCORECARD_CACHE": str(self.folder / "cache"),
+            "SCORECARD_CACHE": str(self.folder / ("earlier-cache" if self.earlier else "cache")),
             "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # or litellm fetches its prices as it is imported
         }
 
@@ -96,7 +97,8 @@ class Bench:
         return folder
 
     def scorecard(self, backend: str, workload: Workload, suite: Path, results: str | Path = "results") -> Trial:
-        command: Command = [SCORECARD, "run", "--json", "--suite", suite / "tasks.yml", "--results", results]
+        program = self.earlier or SCORECARD
+        command: Command = [program, "run", "--json", "--suite", suite / "tasks.yml", "--results", results]
         command += ["--model", "openai/scripted", "--api-base", self.url, "--backend", backend]
         command += ["--repeat", str(workload.repeat), "--jobs", str(workload.jobs)]
         command += ["--image", workload.image] if backend == "docker" else []
