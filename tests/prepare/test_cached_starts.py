@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from support.engine import BUSYBOX_IMAGE, docker, use_engine
+from support.faults import with_own_mounts
 from support.projects import bench_in, npm_package, run
 from support.suite_files import write
 
@@ -122,8 +123,9 @@ def test_a_cache_that_cannot_be_written_is_named_with_the_remedy(bench, cache):
 def test_a_full_cache_is_named_with_the_remedy(cache):
     program = "from scorecard.prepare import layers; layers.cached_layer('a' * 64, lambda f: f.write(bytes(99999)))"
     cache.mkdir()
-    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", "65536", "--tmpfs", str(cache)]
-    said = subprocess.run([*small_disk, sys.executable, "-c", program], capture_output=True, text=True).stderr
+    small_disk = 'mount -t tmpfs -o size=64k small "$SCORECARD_CACHE" && exec "$@"'
+    command = with_own_mounts(small_disk, sys.executable, "-c", program)
+    said = subprocess.run(command, capture_output=True, text=True).stderr
     assert f"{cache}: No space left on device. Free some space" in said
 
 

@@ -1,7 +1,6 @@
 """Whatever stops a run, no finished attempt is lost or bought twice."""
 
 import json
-import os
 import random
 import re
 import signal
@@ -11,12 +10,12 @@ import time
 
 import pytest
 from support.engine import containers_of, use_engine
+from support.faults import with_own_mounts
 from support.provider import Http, Say, bash, steps
 from support.workspace import DOLLAR_A_TOKEN, TOUCH, until
 
 from scorecard.errors import SandboxError
 
-USER_NAMESPACE = ["--map-root-user"] if os.geteuid() else []
 ONE_DOLLAR = {"output": 1}
 SOLVE = steps(Say(calls=[bash("touch done")], usage=ONE_DOLLAR), Say("Done.", usage=ONE_DOLLAR))
 
@@ -122,19 +121,7 @@ def test_a_full_disk_stops_the_run_and_it_resumes(space):
         rm results/ballast; mount -o remount,size=9m results; "$1" -m scorecard run --resume latest --json
     """
     (space.folder / "results").mkdir()
-    command = [
-        "unshare",
-        "--mount",
-        *USER_NAMESPACE,
-        "sh",
-        "-c",
-        script,
-        "sh",
-        sys.executable,
-        "-m",
-        "scorecard",
-        "run",
-    ]
+    command = with_own_mounts(script, sys.executable, "-m", "scorecard", "run")
     done = subprocess.run([*command, *space.provider.flags()], capture_output=True, encoding="utf-8", check=True)
     status, report, result = done.stdout.split("\n", 2)
     assert (status, report) == ("status 3", "report 0")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from sandbox_kit import Place, eventually, is_running, on, sh, unique_sleep
+from support.faults import with_own_mounts
 
 import scorecard
 from scorecard.errors import SandboxError, UsageError
@@ -134,6 +135,34 @@ def test_a_missing_or_forbidden_bubblewrap_names_the_remedy(monkeypatch, tmp_pat
         open_backend("bubblewrap", BackendOptions())
     with pytest.raises(UsageError, match="Did you mean `docker`"):
         open_backend("dokcer", BackendOptions())
+
+
+OPEN_AMID_MOUNTS = """
+import ctypes, itertools, os, threading
+from contextlib import closing
+from scorecard.sandbox import BackendOptions, open_backend
+
+def mount_and_remove():
+    libc = ctypes.CDLL(None)
+    for name in itertools.cycle(b"%d" % number for number in range(50)):
+        if libc.umount(name) == 0:
+            os.rmdir(name)
+        os.mkdir(name)
+        assert libc.mount(name, name, b"tmpfs", 0, None) == 0
+
+threading.Thread(target=mount_and_remove, daemon=True).start()
+answers = set()
+for _ in range(30):
+    with closing(open_backend("bubblewrap", BackendOptions())) as backend:
+        answers.add(backend.has_overlays)
+print(len(answers))
+"""
+
+
+def test_bubblewrap_opens_while_other_mounts_come_and_go(tmp_path):
+    command = with_own_mounts('exec "$@"', sys.executable, "-c", OPEN_AMID_MOUNTS)
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("1\n", "")
 
 
 def test_only_a_dead_process_of_this_host_is_a_dead_owner():

@@ -75,6 +75,12 @@ class EngineRelay:
             sink.shutdown(socket.SHUT_WR)
 
 
+def with_own_mounts(script, *arguments):
+    """The command line that runs a shell script in a mount namespace of its own, where it may mount."""
+    as_root = [] if os.getuid() == 0 else ["--map-root-user"]
+    return ["unshare", "--mount", *as_root, "sh", "-c", script, "sh", *map(str, arguments)]
+
+
 class SmallDisk:
     """A tmpfs under the sandboxes of one runner, in a mount namespace of that runner's own."""
 
@@ -85,8 +91,7 @@ class SmallDisk:
 
     def spawn(self, *words, **settings):
         mount = f'mount -t tmpfs -o size={self._megabytes}m small "$TMPDIR" && exec "$@"'
-        own_mounts = ["unshare", "--mount"] if os.getuid() == 0 else ["unshare", "--mount", "--map-root-user"]
-        command = [*own_mounts, "sh", "-c", mount, "sh", sys.executable, "-m", "scorecard", *map(str, words)]
+        command = with_own_mounts(mount, sys.executable, "-m", "scorecard", *words)
         self._runner = subprocess.Popen(command, env=os.environ | {"TMPDIR": str(self._folder)}, **settings)
         return self._runner
 

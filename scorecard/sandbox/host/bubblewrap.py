@@ -31,7 +31,9 @@ from scorecard.sandbox.stacks import stack_of, stacked, up_to_last_large
 from scorecard.util.caches import cache_folder
 
 _ISOLATE = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--hostname", "sandbox")
-_TRY = (*_ISOLATE, "--ro-bind", "/", "/", "--proc", "/proc")
+# Binding all of / would fail whenever a mount under it goes meanwhile, as a container's does.
+_SYSTEM = tuple(word for folder in SYSTEM_FOLDERS for word in ("--ro-bind-try", str(folder), str(folder)))
+_TRY = (*_ISOLATE, *_SYSTEM, "--proc", "/proc")
 # Root may write these even without capabilities, and bwrap does not always cover them.
 _KERNEL_SETTINGS = ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs")
 # The rest of /etc is left out, since it holds keys and passwords.
@@ -98,9 +100,9 @@ class BubblewrapBackend(HostBackend):
         lower, upper, work = (trial / name for name in ("lower", "upper", "work"))
         for folder in (lower / "folder", upper, work):
             folder.mkdir(parents=True)
-        overlay = ("--overlay-src", str(lower), "--overlay", str(upper), str(work), str(lower))
+        overlay = ("--overlay-src", str(lower), "--overlay", str(upper), str(work), "/trial")
         # Making a folder again after removing it is what needs extended attributes.
-        complaint = self._trial(*overlay, "/bin/sh", "-ec", 'rmdir "$0"; mkdir "$0"', str(lower / "folder"))
+        complaint = self._trial(*overlay, "/bin/sh", "-ec", "rmdir /trial/folder; mkdir /trial/folder")
         remove_folder(trial)
         return not complaint
 
