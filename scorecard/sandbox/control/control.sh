@@ -148,12 +148,13 @@ sc_spawn() {
 sc_end() {
   [ $$ = 1 ] || { sc_say 1; return; }
   sc_tries=0
-  while kill -9 -1 && [ $sc_tries -lt 100 ]; do
+  while kill -9 -1 && [ $sc_tries -lt 10000 ]; do
     wait
     sc_tries=$((sc_tries + 1))
-    kill -0 -1 && command eval 'sleep 0.01'
+    # While the dying fill every slot, not even `sleep` can start, so a try without it counts for far less.
+    kill -0 -1 && command eval 'sleep 0.01' && sc_tries=$((sc_tries + 99))
   done
-  sc_say $((sc_tries / 100))
+  sc_say $((sc_tries / 10000))
 }
 
 # /proc/PID...: as sc_end, but these and their descendants live on. All stand still meanwhile, so that none can fork.
