@@ -119,7 +119,7 @@ class Sandbox(Protocol):
         """Unpack a tar archive, owned by the sandbox's user, keeping its modes and times."""
 
     def get(self, command: str, sink: IO[bytes], *, limit: int, stdin: bytes = b"") -> int:
-        """Copy the exact standard output of one of our own commands; return its status. TooLarge past `limit`."""
+        """Run one of our own commands in `sh`, copy its exact output and return its status. TooLarge past `limit`."""
 
     def end_processes(self) -> None:
         """Kill all that commands and `spawn` left running, however it hid."""

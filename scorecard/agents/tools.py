@@ -143,7 +143,7 @@ class Toolbox:
         return quote(path if path.startswith(("/", "./")) or path == "." else f"./{path}")
 
     def _require_file(self, path: str) -> str:
-        return f"[ -f {self._path(path)} ] || {{ echo there is no file {quote(path)}; exit 1; }}"
+        return f"[ -f {self._path(path)} ] || {{ printf 'there is no file %s\\n' {quote(path)}; exit 1; }}"
 
     def _load(self, path: str) -> bytes:
         sink = io.BytesIO()

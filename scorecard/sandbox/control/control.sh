@@ -27,7 +27,8 @@ sc_writable() { { [ -d "$1" ] || mkdir -p "$1"; } && [ -w "$1" ]; }
 sc_survey() {
   printf '%s\n' "$sc_shell" "$HOME" >&3
   for sc_tool in cat head mkdir mkfifo tar git; do command -v $sc_tool || printf '%s\n' $sc_tool >&3; done
-  for sc_folder; do sc_writable "$sc_folder" || printf '%s\n' "$sc_folder" >&3; done
+  for sc_folder; do [ -d "$sc_folder" ] || { mkdir -p "$@"; break; }; done
+  for sc_folder; do [ -d "$sc_folder" ] && [ -w "$sc_folder" ] || printf '%s\n' "$sc_folder" >&3; done
   [ -O "$1" ] || echo ownership >&3
   sc_say $$
 }
@@ -47,7 +48,8 @@ sc_receive() {
 sc_unpack() { { [ -d "$1" ] || mkdir -p "$1"; } && cd "$1" && LC_ALL=C tar -xopf -; }
 sc_save() { LC_ALL=C "$sc_cat" >"$sc_run/input"; }
 
-# PRELUDE COMMAND LAUNCHER INPUT LOCALE. `command eval` outlives a failed fork, which would end the shell.
+# PRELUDE COMMAND LAUNCHER INPUT OWN. One of the runner's OWN commands needs no bash, which is slow to start.
+# `command eval` outlives a failed fork, which would end the shell.
 sc_exec() {
   sc_status=unstarted sc_watcher=''
   command eval 'sc_foreground "$@"'
@@ -75,7 +77,7 @@ sc_foreground() {
   sc_watcher=$!
   (
     echo 1000 >/proc/self/oom_score_adj # when memory runs out, the command goes before this shell
-    [ -z "$5" ] || export LC_ALL="$5"
+    [ -z "$5" ] || { sc_shell=/bin/sh && export LC_ALL=C; }
     exec <"$4" >&5 2>&5 3>&- 4<&- 5>&- 6<&- 9>&-
     [ -z "$sc_setsid" ] || exec "$sc_setsid" "$sc_shell" -c "$3" "${sc_shell##*/}"
     exec "$sc_shell" -c 'set -m 2>/dev/null; "$0" -c "$1" "${0##*/}"; exit' "$sc_shell" "$3"

@@ -187,7 +187,7 @@ class ShellSandbox(ABC):
 
         # No profile and no task variable: a `tar` that the agent put in a venv must not be the one that runs.
         prelude = f"{self._enter()}exec 2>/dev/null\n"
-        status, killed, _ = self._run(prelude, command, stdin, write, overdue, locale="C")
+        status, killed, _ = self._run(prelude, command, stdin, write, overdue, is_own=True)
         if failure:
             raise failure
         if killed:
@@ -337,15 +337,11 @@ class ShellSandbox(ABC):
         overdue: Callable[[], float],
         *,
         note: Sink = len,
-        locale: str = "",
+        is_own: bool = False,
     ) -> tuple[int, bool, bool]:
         """The exit status, whether we killed it, and whether memory ran out."""
-        run = quote(self._run_folder)
-        # Through a file, since an argument holds 128 kB at most and `pkill -f` would find the command itself there.
-        read = f"<{run}/command" if self._program.endswith("bash") else f"cat {run}/command"
-        launcher = f'echo $$ >{run}/pid; sc_text=$({read}); . {run}/prelude; eval "unset sc_text; $sc_text"'
         source = f"{self._run_folder}/input" if stdin else "/dev/null"
-        arguments = join([prelude, command, launcher, source, locale])
+        arguments = join([prelude, command, self._launcher(is_own), source, "own" if is_own else ""])
         for is_retry in (False, True):
             if stdin:
                 self._deliver(io.BytesIO(stdin), "sc_save", "take a command's input")
@@ -360,6 +356,17 @@ class ShellSandbox(ABC):
             raise self._failure
         before, self._oom_kills = self._oom_kills, self._count_oom_kills(int(numbers[2]))
         return int(numbers[1]), killed, self._oom_kills > before
+
+    def _launcher(self, is_own: bool) -> str:
+        """The script that runs the current command.
+
+        It reads it from a file, since an argument holds 128 kB at most and `pkill -f` would find the command there.
+        """
+        run = quote(self._run_folder)
+        if is_own:
+            return f"echo $$ >{run}/pid; . {run}/prelude; . {run}/command"
+        read = f"<{run}/command" if self._program.endswith("bash") else f"cat {run}/command"
+        return f'echo $$ >{run}/pid; sc_text=$({read}); . {run}/prelude; eval "unset sc_text; $sc_text"'
 
     def _deliver(self, payload: IO[bytes], receiver: str, purpose: str) -> None:
         start = payload.tell()

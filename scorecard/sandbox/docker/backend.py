@@ -32,6 +32,7 @@ from scorecard.sandbox.stacks import is_large, split_shared, stack_of
 from scorecard.util.caches import keep_image, use_image
 
 _CONTROLLERS = {"MemoryLimit": "memory", "PidsLimit": "pids", "CpuCfsQuota": "cpu"}
+_ENDS_WITHIN = 1.0  # seconds
 _USUAL_IMAGES = ("python:3.12-bookworm", "node:22-bookworm", "rust:1-bookworm")
 
 
@@ -224,6 +225,9 @@ class DockerSandbox(ShellSandbox):
         for service in self._containers:
             self._backend.remove(service.container)
             service.disconnect()
+        # With its input closed it ends by itself, which costs the engine less than killing it does.
+        with contextlib.suppress(SandboxError), asking("wait for a container"):
+            self._api.wait(self.container, timeout=_ENDS_WITHIN)
         self._backend.remove(self.container)
 
     def _start_image_services(self) -> None:
