@@ -1,6 +1,7 @@
 """scorecard beside Inspect AI, mini-swe-agent and the floors. docs/benchmarks.md has the method."""
 
 import json
+import random
 import statistics
 import sys
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from timing.workload import Workload
 INSPECT, MINI = "0.3.298", "2.4.6"
 EARLIER = "earlier-"
 AT_ONCE = 0.25  # seconds
+ENOUGH_ROUNDS = 10  # resampling fewer gives too narrow an interval
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,21 @@ def runner_row(name: str, trials: list[Trial]) -> list[str]:
     ]
 
 
+def beside_earlier(name: str, trials: dict[str, list[Trial]]) -> list[str]:
+    """Compares the two releases round by round, since the machine's speed drifts less within a round."""
+    pairs = zip(trials[name], trials[EARLIER + name], strict=True)
+    ratios = [now.timing.seconds / earlier.timing.seconds for now, earlier in pairs]
+    draw = random.Random(0)
+    resampled = [statistics.geometric_mean(draw.choices(ratios, k=len(ratios))) for _ in range(10_000)]
+    low, *_, high = statistics.quantiles(resampled, n=40)
+    return [
+        name,
+        f"{statistics.geometric_mean(ratios):.3f}",
+        f"{low:.3f} to {high:.3f}" if len(ratios) >= ENOUGH_ROUNDS else f"needs {ENOUGH_ROUNDS} rounds",
+        f"{sum(ratio < 1 for ratio in ratios)} of {len(ratios)}",
+    ]
+
+
 def aims(took: dict[str, float]) -> list[tuple[str, str, str]]:
     """Those whose two sides were both run."""
     if "docker" in took:
@@ -152,6 +169,8 @@ def main(chosen: tuple[str, ...], rounds: int, tasks: int, repeat: int, jobs: in
     print(f"{tasks} tasks by {repeat}, {jobs} jobs, rounds: {rounds}. Every runner passed all {tasks * repeat}.\n")
     headers = ["runner", "seconds", "range", "machine's CPU seconds", "peak MiB", "left behind"]
     print_table(headers, [runner_row(name, trials[name]) for name in names])
+    headers = ["backend", "time, as a share of the earlier release's", "95% interval", "rounds in which it was quicker"]
+    print_table(headers, [beside_earlier(name, trials) for name in names if EARLIER + name in names])
     print_table(["start-up", "seconds"], [(title, f"{value:.3f}") for title, value in starts.items()])
     took = {name: seconds(trial.timing for trial in trials[name]) for name in names}
     print_table(["aim", "measured", ""], aims(took | starts))
