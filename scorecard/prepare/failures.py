@@ -10,6 +10,7 @@ from scorecard.records import Task
 from scorecard.util.text import last_lines, without_colours
 
 _OWN_SETUP = "Give the task a `setup` of its own."
+_MEND_MANIFEST = "Mend the manifest, or give the task a `setup` or an `image` in which it installs."
 # The first that matches decides. Each has a reason, its signs, a cause and a remedy.
 _CAUSES = (
     ("disk", r"No space left on device|ENOSPC", "the disk is full", "Free some space, as with `scorecard clean`."),
@@ -54,9 +55,9 @@ _CAUSES = (
         "dependency",
         r"No matching distribution found|ResolutionImpossible|No solution found when resolving|\bE404\b|ETARGET"
         r"|ERESOLVE|ERR_PNPM_(FETCH_404|NO_MATCHING_VERSION)|no matching package named|failed to select a version"
-        r"|unknown revision|Could not find gem|Failed (to build|building wheel)",
+        r"|unknown revision|Could not find gem",
         "a dependency cannot be installed",
-        "Mend the manifest, or give the task a `setup` or an `image` in which it installs.",
+        _MEND_MANIFEST,
     ),
     (
         "missing_tool",
@@ -66,6 +67,13 @@ _CAUSES = (
     ),
 )
 _NOT_FOUND = re.compile(r"([\w.+-]+): (?:command )?not found$", re.MULTILINE)
+_NOT_BUILT = re.compile(r"subprocess-exited-with-error|Failed (to build|building wheel)")
+_RAISED = re.compile(r"(npm (error|ERR!) +)?[\w.]*(Error|Exception): ")
+# What pip and npm print around the output of any program of a package's that fails.
+_WRAPPING = re.compile(
+    r"subprocess-exited-with-error|originates from a subprocess"
+    r"|^npm (error|ERR!)( (code|errno|path|command|A complete log)\b|$)"
+)
 
 
 class SetupFailed(UsageError):
@@ -103,9 +111,17 @@ def _diagnose(output: Output, text: str) -> tuple[str, str, str]:
             return reason, cause, remedy
     if output.timed_out:
         return "timeout", "it was still running", "Move the slow part to a `dockerfile`."
+    if _NOT_BUILT.search(text):
+        return "dependency", f"a package could not be built ({_telling_line(text)})", _MEND_MANIFEST
     if missing := _NOT_FOUND.search(text[-2000:]):
         remedy = "Install it, or choose an `image` or a `dockerfile` that has it."
         return "missing_tool", f"the sandbox has no `{missing[1]}`", remedy
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    return "setup", _telling_line(text), ""
+
+
+def _telling_line(text: str) -> str:
+    """Return the last exception that was raised, or else the first line that speaks of an error, or else the last."""
+    lines = [line for line in map(str.strip, text.splitlines()) if line and not _WRAPPING.search(line)]
+    raised = [line for line in lines if _RAISED.match(line)]
     errors = [line for line in lines if re.search(r"(?i)\berr(or)?\b|\wError:|fatal", line)]
-    return "setup", (errors[:1] or lines[-1:] or ["it printed nothing"])[0][:200].rstrip("."), ""
+    return (raised[-1:] or errors[:1] or lines[-1:] or ["it printed nothing"])[0][:200].rstrip(".")

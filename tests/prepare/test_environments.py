@@ -173,6 +173,26 @@ def test_a_dependency_that_is_gone_is_named_as_the_cause(bench):
     assert "six==0.0.404" in str(caught.value) and "network" not in str(caught.value)
 
 
+BROKEN_BUILDS = {
+    "python": {
+        "requirements.txt": "./inner\n",
+        "inner/setup.py": "raise RuntimeError('the frobnicator is missing')",
+    },
+    "node": {
+        "package.json": '{"dependencies": {"inner": "file:inner"}}',
+        "inner/package.json": '{"name": "inner", "version": "1.0.0", "scripts": {"postinstall": "node build.js"}}',
+        "inner/build.js": "throw new Error('the frobnicator is missing')",
+    },
+}
+
+
+@pytest.mark.parametrize("language", [pytest.param("python", marks=slow), "node"])
+def test_a_build_that_fails_is_named_by_its_own_error_and_not_the_installers(bench, language):
+    with pytest.raises(SetupFailed) as caught:
+        bench.start(files=BROKEN_BUILDS[language])
+    assert "Error: the frobnicator is missing" in str(caught.value).splitlines()[0]
+
+
 @slow
 def test_an_install_that_needs_the_source_gets_it(bench):
     name, data = wheel("part", "1", "NAME = 'a part'")
