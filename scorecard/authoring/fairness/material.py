@@ -59,10 +59,15 @@ class Texts(Mapping[str, str]):
 
 
 class Material:
-    """A task's files by path: the source, the hidden files, and those that the solution writes."""
+    """A task's files by path: the source, the hidden files, and those that the solution writes.
+
+    Once the tests have run without the solution, `missing` holds the names that they found lacking. That tells a new
+    method from an old one of another type that has the same name.
+    """
 
     def __init__(self, source: Mapping[str, str], hidden: Mapping[str, str], solved: Mapping[str, str]) -> None:
         self.source = source
+        self.missing: frozenset[str] = frozenset()
         self.hidden = [Edit(path, source.get(path, ""), text) for path, text in hidden.items()]
         self.tests = [edit for edit in self.hidden if edit.new.language]
         self.solution = [

@@ -24,6 +24,17 @@ _BINDINGS = (
 )
 _SIGNATURE_WORDS = ("def", "func", "fn", "function", "class", "pub", "export", "async", "const", "self", "__init__")
 _PLAIN_MODULES = ("__init__", "index", "mod", "lib", "main")
+# How Python, JavaScript, TypeScript, Go, Rust and Ruby say that a member or a parameter does not exist.
+_MISSING = (
+    r"(?<!'NoneType' object )has no attribute '(\w+)'",
+    r"unexpected keyword argument '(\w+)'",
+    r"\.(\w+) is not a function",
+    r"Property '(\w+)' does not exist",
+    r"has no field or method (\w+)",
+    r"no [a-z ,]+ named `(\w+)` found",
+    r"undefined method [`'](\w+)' for (?!nil)",
+    r"unknown keyword: :?(\w+)",
+)
 
 
 @dataclass(frozen=True)
@@ -61,13 +72,18 @@ class Introduced:
         return re.sub(r"\s*(\{[^()]*|:|\{ .*\})$", "", text)
 
 
+def missing_in(output: str) -> frozenset[str]:
+    """Return the names that a run of tests complained of lacking."""
+    return frozenset(name for pattern in _MISSING for name in re.findall(pattern, output))
+
+
 def introduced(material: Material) -> dict[str, Introduced]:
-    """Return the names on the solution's added lines that their own file did not have."""
+    """Return the names on the solution's added lines that their own file did not have, or that the tests missed."""
     found: dict[str, Introduced] = {}
     for edit in material.solution:
         if edit.new.language is None:
             continue
-        for each in _names_added(edit):
+        for each in _names_added(edit, material.missing):
             if each.name not in found or _rank(each) > _rank(found[each.name]):
                 found[each.name] = each
     return found
@@ -77,14 +93,14 @@ def _rank(name: Introduced) -> tuple[bool, bool]:
     return name.is_declared, not name.is_only_read
 
 
-def _names_added(edit: Edit) -> Iterator[Introduced]:
+def _names_added(edit: Edit, missing: frozenset[str]) -> Iterator[Introduced]:
     code = edit.new
     module = posixpath.basename(edit.path).partition(".")[0]
     if module in _PLAIN_MODULES:
         module = posixpath.basename(posixpath.dirname(edit.path))
     if module and not edit.old.text and code.language != "go":
         yield Introduced(module, code, 1, is_declared=True, is_module=True)
-    had = set(WORD.findall("\n".join(edit.old.bare)))
+    had = set(WORD.findall("\n".join(edit.old.bare))) - missing
     for number in edit.added:
         bare = code.bare[number]
         fresh = [word for word in WORD.finditer(bare) if word[0] not in had]
@@ -168,7 +184,7 @@ def needed_names(prompt: str, material: Material, *, thorough: bool = False) -> 
             known = material.source_text
             if is_worth_stating:
                 known = "\n".join(edit.old.bare)
-            if not has_word(known, name.name):
+            if not has_word(known, name.name) or (is_worth_stating and name.name in material.missing):
                 yield _finding(name, edit.new, lines)
 
 

@@ -75,6 +75,12 @@ class Evidence:
         """Whether the runs so far took so little that a longer command might still be quick."""
         return self._seconds < QUICK * (len(self._solved) + len(self._untouched))
 
+    @property
+    def complaints(self) -> str:
+        """All that the first run before the commit printed and reported."""
+        run = self._untouched[0]
+        return without_colours("\n".join([run.text, *(result.message for result in run.tests.values())]))
+
     def first_round(self, material: Material) -> None:
         """Run once each way. It is a Rejection unless something fails before the commit and passes after it."""
         solved = self._run(self._blueprint.solution, "With the solution")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from scorecard.authoring.fairness import ids_affected, material_of, read_for_fairness
 from scorecard.authoring.fairness.material import Texts
+from scorecard.authoring.fairness.names import missing_in
 from scorecard.authoring.mining import drafting
 from scorecard.authoring.mining.blueprint import Blueprint, ids_to_fix, path_to, take_apart, without_tests
 from scorecard.authoring.mining.evidence import QUICK, Evidence, Pace
@@ -184,6 +185,7 @@ class TaskMaker:
         self._step("running its tests, before and after")
         evidence = near = Evidence(start, self.blueprint, commands.near, limit)
         near.first_round(self._material)
+        self._material.missing = missing_in(near.complaints)
         self._fair_tests(near.tests())
         if commands.whole != commands.near and pace.may_be_quick and near.is_quick:
             self._step("running the whole suite")

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from scorecard.authoring.fairness import Material, read_for_fairness
 from scorecard.authoring.fairness.ids import ids_named
+from scorecard.authoring.fairness.names import missing_in
 
 # By language: the source's file, what it holds, what the solution adds, the test's file and what that holds.
 NEW_NAME = {
@@ -206,6 +207,25 @@ def test_a_prompt_leaks_the_solutions_lines_and_helpers_but_not_its_interface():
 )
 def test_a_tests_name_is_traced_to_its_ids(name, right, wrong):
     assert ids_named(name, [right, wrong]) == {right}
+
+
+@pytest.mark.parametrize(
+    ("complaint", "is_missing"),
+    [
+        ("AttributeError: 'Route' object has no attribute 'scale'", True),
+        ("TypeError: grow() got an unexpected keyword argument 'scale'", True),
+        ("TypeError: (intermediate value).scale is not a function", True),
+        ("error TS2339: Property 'scale' does not exist on type 'Route'.", True),
+        ("./m.go:3:25: r.scale undefined (type *Route has no field or method scale)", True),
+        ("error[E0599]: no function or associated item named `scale` found for struct `Route`", True),
+        ("undefined method `scale' for #<Route:0x00007f9905c34ad8> (NoMethodError)", True),
+        ("unknown keyword: :scale (ArgumentError)", True),
+        ("AttributeError: 'NoneType' object has no attribute 'scale'", False),
+        ("undefined method `scale' for nil:NilClass (NoMethodError)", False),
+    ],
+)
+def test_a_missing_member_is_told_from_a_missing_value(complaint, is_missing):
+    assert missing_in(complaint) == ({"scale"} if is_missing else set())
 
 
 PIECES = st.sampled_from(

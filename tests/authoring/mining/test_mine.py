@@ -70,6 +70,15 @@ def test_a_history_becomes_fair_proven_tasks_and_no_work_is_repeated(space, proj
     assert row["marks"] == []
 
 
+def test_a_new_method_is_stated_though_another_class_has_its_name(space, project):
+    method = "    def scale(self, factor):\n        return factor"
+    project.grow("Add sums", f"class Sum:\n{method}\nclass Product:\n    pass", "sum", "sum: calc.Sum().scale(1)")
+    claims = ("sum: calc.Sum().scale(1)", "product: calc.Product().scale(2) == 2")
+    commit = project.grow("Let products grow", method, "sum", *claims)
+    space("mine", project.folder, "--range", "HEAD~..HEAD", *UNITTEST, status=0)
+    assert "- `scale`, in calc.py: `def scale(self, factor)`" in mined(space)[commit].prompt
+
+
 def test_count_is_the_suites_total_and_its_defaults_reach_the_proof(space, project):
     space.write({"tasks.yml": "defaults:\n  env: {SHOP: open}\n"})
     commits = [
