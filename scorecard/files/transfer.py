@@ -160,7 +160,8 @@ class Watcher:
             self.is_small = True  # this `stat` is another kind, as on macOS
             return self._list()
         ignore = (*self._virtual_environments(marks), *self._ignore)  # first, so that `!NAME` takes one back
-        self._ignored = tree.ignorer(ignore, lambda path: path in marks or path in self._start)
+        start = self._start  # a function that held `self` would keep these long lists alive after the attempt
+        self._ignored = tree.ignorer(ignore, lambda path: path in marks or path in start)
         kept = {path: mark for path, mark in marks.items() if path in self._start or not self._ignored(path)}
         if len(kept) > len(self._start) + tree.MAX_FILES:
             raise TooLarge

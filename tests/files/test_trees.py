@@ -1,7 +1,9 @@
 """Whatever a tree becomes in a sandbox, its captured changes rebuild it; and the archive reads what it wrote."""
 
+import gc
 import io
 import json
+import weakref
 from contextlib import closing
 
 import pytest
@@ -87,6 +89,14 @@ def test_in_a_large_tree_only_changed_files_are_fetched(tmp_path):
         assert len(list(fetched.folder.glob("*/*"))) == 2
         sandbox.exec("echo longer > d/5", timeout=60)
         assert "d/5" in transfer.Watcher(sandbox, start, ()).differences(read_all=False)
+
+
+def test_a_watchers_lists_of_files_go_with_its_attempt(request):
+    gc.disable()  # a full collection is rare in a run
+    request.addfinalizer(gc.enable)
+    with closing(open_backend("bubblewrap", BackendOptions())) as backend:
+        watcher = weakref.ref(transfer.Watcher(backend.start(SandboxSpec()), {}, (tree.CARGO_TARGET,)))
+        assert watcher() is None
 
 
 def test_a_large_start_is_checked_by_its_bytes_and_modes(tmp_path):
