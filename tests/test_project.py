@@ -40,6 +40,12 @@ def test_the_python_example(tmp_path):
     assert output(sys.executable, "-c", example, cwd=tmp_path).endswith("1.0 0.0 a\n")
 
 
+def test_the_speed_benchmarks_floor_is_accepted_by_the_scripted_provider():
+    smallest = ("--tasks=1", "--repeat=1", "--rounds=1")
+    printed = output(sys.executable, ROOT / "benchmarks/speed.py", "--runner=floor-bubblewrap", *smallest)
+    assert "Every runner passed all 1." in printed
+
+
 def test_the_shipped_suite_matches_its_lock(space):
     assert (ROOT / "tasks.lock").exists()
     assert len(space.json("run", "--suite", ROOT, "--agent", "noop", "--dry-run", status=0)["tasks"]) == 8

@@ -114,8 +114,9 @@ def attempt(open_sandbox: Callable[[Any], Any], url: str, task: Task) -> bool:
             message = json.load(endpoint.getresponse())["choices"][0]["message"]
             if "tool_calls" not in message:
                 break
-            command = json.loads(message["tool_calls"][0]["function"]["arguments"])["command"]
-            messages += [message, {"role": "tool", "content": sandbox.run(command)[1]}]
+            call = message["tool_calls"][0]
+            command = json.loads(call["function"]["arguments"])["command"]
+            messages += [message, {"role": "tool", "tool_call_id": call["id"], "content": sandbox.run(command)[1]}]
         with closing(open_sandbox(sandbox)) as fresh:
             return fresh.run(VERIFY)[0] == 0
 
