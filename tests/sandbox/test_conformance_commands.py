@@ -148,6 +148,14 @@ def test_the_sandbox_outlives_a_command_that_kills_everything(box, attack):
     assert box.exec("sleep 600", timeout=0.1).timed_out
 
 
+@on("docker", "busybox")
+def test_the_control_shell_does_not_notice_interrupts(box):
+    masks = dict(line.split() for line in sh(box, "grep ^Sig[IC] /proc/1/status").splitlines())
+    assert not int(masks["SigCgt:"], 16) & 1 << signal.SIGINT - 1
+    sh(box, "(while :; do kill -INT 1; done) &")
+    assert [sh(box, "cat", stdin=b"%d" % n) for n in range(10)] == [str(n) for n in range(10)]
+
+
 @isolated
 def test_a_command_may_remove_our_scratch_files(box):
     sh(box, "rm -rf /tmp/* /dev/scorecard/* /work 2>/dev/null; echo hello >/proc/1/fd/1; true")

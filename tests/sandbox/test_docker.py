@@ -60,7 +60,10 @@ def test_images_with_another_shell_or_without_setsid_work(place, build, change):
         output = box.exec(f"cat; {sleep} & {sleep}", timeout=0.5, stdin=b"so far")
         assert (output.timed_out, output.head[:6]) == (True, b"so far")
         eventually(lambda: not is_running(sleep))
-        assert sh(box, "kill -INT 1; sleep 600 & echo started") == "started"
+        # bash 5.2 loops for ever on a SIGINT that comes just as it begins to wait for a child.
+        once_it_waits = "until grep -q '^State:.S' /proc/1/status; do :; done"
+        assert sh(box, f"{once_it_waits}; kill -INT 1; sleep 600 & echo started") == "started"
+        assert box.exec("sh -c 'kill -INT $$; echo ignored'", timeout=60).exit_code == 130
         box.end_processes()
         assert box.exec("false | true", timeout=60, strict=True).exit_code == 1
 

@@ -9,7 +9,7 @@
 
 exec 3>&1 4<&0 9>&2 >/dev/null 2>&1
 umask 022
-trap : INT
+trap '' INT # any handler would let a command's signal cut a read or a write short
 sc_calls=0 sc_copier='' sc_oom_file=''
 sc_cat=$(command -v cat)
 sc_shell=$(command -v bash) || sc_shell=/bin/sh
@@ -76,6 +76,7 @@ sc_foreground() {
   (trap '' HUP TERM && sc_watch) <&4 3>&- 5>&- 6<&- &
   sc_watcher=$!
   (
+    trap - INT
     echo 1000 >/proc/self/oom_score_adj # when memory runs out, the command goes before this shell
     [ -z "$5" ] || { sc_shell=/bin/sh && export LC_ALL=C; }
     exec <"$4" >&5 2>&5 3>&- 4<&- 5>&- 6<&- 9>&-
@@ -139,7 +140,7 @@ sc_is_alone() { [ $$ = 1 ] && ! kill -0 -1; }
 # SCRIPT INPUT OUTPUT, the last two being named pipes that the runner holds open.
 sc_spawn() {
   if [ -n "$sc_setsid" ]; then # the second one has to fork, which detaches it without making it ignore SIGINT
-    command eval '("$sc_setsid" "$sc_setsid" "$sc_shell" -c "$1" <"$2" >"$3" 3>&- 4<&- 9>&-)'
+    command eval '(trap - INT && exec "$sc_setsid" "$sc_setsid" "$sc_shell" -c "$1" <"$2" >"$3" 3>&- 4<&- 9>&-)'
   else
     command eval '{ "$sc_shell" -c "$1" <&7 >&8 3>&- 4<&- 7<&- 8>&- 9>&- & } 7<"$2" 8>"$3"'
   fi
