@@ -23,7 +23,7 @@ _CACHES = (
     *(".nyc_output", ".tox", ".nox", "'*.egg-info'"),
 )
 _CACHE_FILES = re.compile(r"(^|/)(\.DS_Store$|\.cache/|\.vite[\w-]*/)|\.pyc$")
-_LINE = re.compile(rb"(-?\d+) \S+ \d+:\d+:\d+\.?(\d*) \S+ /\./(.*?)//\n", re.DOTALL)
+_LINE = re.compile(rb"(-?\d+) \S+ \d+:\d+:\d+\.?(\d*) \S+ /\./?(.*?)//\n", re.DOTALL)
 _LISTING_BYTES = 64 << 20
 _MOST_LEFT_OUT = 20
 _WHOLE_SECONDS = 10
@@ -56,9 +56,9 @@ def read_traces(sandbox: Sandbox, since: Moment, start: Tree, changes: Changes, 
     if "Cargo.toml" in start:
         caches.append("-path ./target")
     minutes = int(time.time() - since.outside) // 60 + 2
-    written = rf"find . -type d \( {' -o '.join(caches)} \) -prune -o ! -type d -mmin -{minutes} -print0"
     # The folder itself is asked for too, so that a `stat` that works always prints something.
-    command = f"{written} | xargs -0 stat -c '%Y %y /%n//' ./."
+    written = rf"-type d \( {' -o '.join(caches)} \) -prune -o \( -path . -o ! -type d -mmin -{minutes} \)"
+    command = f"exec find . {written} -exec stat -c '%Y %y /%n//' {{}} +"
     sink = io.BytesIO()
     try:
         sandbox.get(command, sink, limit=_LISTING_BYTES)  # its status may only say that a file went meanwhile
@@ -70,7 +70,7 @@ def read_traces(sandbox: Sandbox, since: Moment, start: Tree, changes: Changes, 
     times = {}
     for seconds, fraction, name in lines:
         written_at = (int(seconds), int(fraction or 0))
-        if name != b"." and written_at > (since.inside, 0):
+        if name and written_at > (since.inside, 0):
             times[name.decode("utf-8", "surrogateescape")] = written_at
     kept = {path for path in times if changes.get(path, start.get(path))}
     # Of two files with one time, a starting file is more likely the source, and the other its product.

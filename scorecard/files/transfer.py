@@ -25,7 +25,7 @@ MAX_CHANGES = 200_000_000
 # Up to this size it is quicker to fetch a whole tree than to ask what changed in it.
 _SMALL_FILES, _SMALL_BYTES = 300, 4 << 20
 # Or macOS's tar adds files of its own, and GNU's reads a backslash in a name as an escape.
-_PLAIN_TAR = "COPYFILE_DISABLE=1 TAR_OPTIONS=--no-unquote"
+_PLAIN_TAR = "export COPYFILE_DISABLE=1 TAR_OPTIONS=--no-unquote"
 _FEW_NAMES = 20_000  # bytes
 _STAT = "xargs -0 stat -c '%i %s %f %Y %Z /%n//'"
 _STAT_LINE = re.compile(rb"(\d+ (\d+) \w+ -?\d+ (\d+)) /\./(.*?)//\n", re.DOTALL)
@@ -75,7 +75,7 @@ class Watcher:
         self._size = sum(entry.size for entry in start.values())
         self.is_small = len(start) <= _SMALL_FILES and self._size <= _SMALL_BYTES
         self._ignored = tree.ignorer(ignore, start.__contains__)
-        self._folders, self._files, taken = self._list()
+        self._folders, self._files, taken = self._list(timed=True)
         self._began = Moment(taken, time.time())
         # As in git, a file written in the second of the listing could change again and look the same.
         self._settled = {path: mark for path, mark in self._files.items() if mark and int(mark.split()[-1]) < taken}
@@ -145,27 +145,35 @@ class Watcher:
             return ""
         return f" The largest part is `{_heaviest(weights)}`. If it is no part of the work, list it in `ignore`."
 
-    def _list(self) -> tuple[list[str], dict[str, bytes], int]:
-        """The folders, the files with what `stat` says of them if the tree is large, and the sandbox's time."""
-        find = f"find . {self._pruning()}"
-        files = f"{find} \\( -type f -o -type l \\) -print0"
-        command = f"date +%s && {find} -type d -print0 && printf '\\0' && {files}"
+    def _list(self, *, timed: bool = False) -> tuple[list[str], dict[str, bytes], int]:
+        """The folders, the files with what `stat` says of them if the tree is large, and if `timed`, the time there."""
+        clock = "date +%s" if timed else "echo 0"
+        find, files = f"find . {self._pruning()}", r"\( -type f -o -type l \) -print0"
+        if self.is_small:  # a folder is named twice, which saves a second `find`
+            listing = f"exec {find} -type d -print0 -print0 -o {files}"
+        else:
+            listing = f"{find} -type d -print0 && printf '\\0' && {find} {files} | {_STAT} 2>/dev/null; true"
         sink = io.BytesIO()
-        self._get(command if self.is_small else f"{command} | {_STAT} 2>/dev/null; true", sink, 64 << 20)
+        self._get(f"{clock} && {listing}", sink, 64 << 20)
         seconds, _, rest = sink.getvalue().partition(b"\n")
-        folders, _, rest = rest.partition(b"\0\0")
         if self.is_small:
-            marks = {_path(name[2:]): b"" for name in rest.split(b"\0") if name}
-        elif not (marks := {_path(line[4]): line[1] for line in _STAT_LINE.finditer(rest)}):
-            self.is_small = True  # this `stat` is another kind, as on macOS
-            return self._list()
+            mentions = Counter(rest.split(b"\0")[:-1])
+            folders = [name for name, count in mentions.items() if count > 1]
+            marks = {_path(name[2:]): b"" for name, count in mentions.items() if count == 1}
+        else:
+            named, _, rest = rest.partition(b"\0\0")
+            folders = named.split(b"\0")
+            marks = {_path(line[4]): line[1] for line in _STAT_LINE.finditer(rest)}
+            if not marks:
+                self.is_small = True  # this `stat` is another kind, as on macOS
+                return self._list(timed=timed)
         ignore = (*self._virtual_environments(marks), *self._ignore)  # first, so that `!NAME` takes one back
         start = self._start  # a function that held `self` would keep these long lists alive after the attempt
         self._ignored = tree.ignorer(ignore, lambda path: path in marks or path in start)
         kept = {path: mark for path, mark in marks.items() if path in self._start or not self._ignored(path)}
         if len(kept) > len(self._start) + tree.MAX_FILES:
             raise TooLarge
-        names = (_path(name[2:]) for name in folders.split(b"\0")[1:])
+        names = (_path(name[2:]) for name in folders[1:])
         return [name for name in names if not self._ignored(name + "/")], kept, int(seconds)
 
     def _virtual_environments(self, files: Mapping[str, bytes]) -> list[str]:
@@ -201,9 +209,9 @@ class Watcher:
                 command, names = "xargs -0 tar cf -", _names(wanted)
                 if len(names) < _FEW_NAMES:  # sending them apart would cost as much as the command itself
                     command, names = shlex.join(["tar", "cf", "-", *(f"./{path}" for path in wanted)]), b""
-                if moving:  # tar fails on a file that grows or goes as it is read, like a server's log
-                    command += " || [ $? -le 123 ]"
-                self._get(f"{_PLAIN_TAR} {command}", archive, limit, names)
+                # tar fails on a file that grows or goes as it is read, like a server's log.
+                command = f"{command} || [ $? -le 123 ]" if moving else f"exec {command}"
+                self._get(f"{_PLAIN_TAR}; {command}", archive, limit, names)
                 archive.seek(0)
                 found |= read_tar(archive, store)
         return tree.tidy(found)

@@ -7,6 +7,7 @@ import logging
 import os
 import threading
 import warnings
+from types import FunctionType
 from typing import Any
 
 _ENVIRONMENT = {
@@ -16,6 +17,7 @@ _ENVIRONMENT = {
     "LITELLM_MODE": "PRODUCTION",  # or it loads any .env file that it finds
     "LITELLM_RUST": "false",  # its Rust routes have an HTTP client of their own
 }
+_FRAME_SLOTS = 1 << 15
 _importing = threading.Lock()
 _litellm: Any = None
 
@@ -38,12 +40,21 @@ def load_litellm() -> Any:
             collecting = gc.isenabled()
             gc.disable()  # the import makes many objects and almost no garbage
             try:
-                _litellm = _import()
+                _litellm = _import_in_large_frame()
                 gc.freeze()
             finally:
                 if collecting:
                     gc.enable()
     return _litellm
+
+
+def _import_in_large_frame() -> Any:
+    """Run `_import` with room for all the calls that it makes.
+
+    CPython maps a block of memory for frames whenever calls outgrow the last, and unmaps it when they return. Imports
+    cross that edge over ten thousand times. A large frame gets a block of twice its size, which holds them all.
+    """
+    return FunctionType(_import.__code__.replace(co_stacksize=_FRAME_SLOTS), globals())()
 
 
 def _import() -> Any:
