@@ -5,6 +5,7 @@ import io
 import random
 import signal
 import threading
+import time
 import tracemalloc
 
 import pytest
@@ -146,6 +147,47 @@ def test_the_sandbox_outlives_a_command_that_kills_everything(box, attack):
     assert not box.exec(attack, timeout=20).timed_out
     assert sh(box, "echo alive") == "alive"
     assert box.exec("sleep 600", timeout=0.1).timed_out
+
+
+@isolated
+def test_a_pipe_is_passed_on_only_by_a_call_that_leaves_no_process(box):
+    def pipe(command=""):
+        return sh(box, f"readlink /proc/self/fd/1; {command}")
+
+    assert pipe() == pipe() == (shared := pipe("sleep 600 &"))
+    assert pipe() != shared
+
+
+@on("bubblewrap", "docker")
+def test_a_command_that_made_its_output_non_blocking_does_not_affect_the_next(box):
+    sh(box, "python3 -c 'import os; os.set_blocking(1, False)'")
+    assert sh(box, "python3 -c 'import os; print(os.get_blocking(1))'") == "True"
+
+
+@everywhere
+def test_no_call_gets_the_output_of_another(box):
+    disturbances = [
+        "true",
+        "echo late &",
+        "(sleep 0.002; echo late) &",
+        "head -c 300000 /dev/zero &",
+        "(echo late &); (echo later &)",
+    ]
+    for number, command in enumerate(random.Random(0).choices(disturbances, k=40)):
+        assert box.exec(command, timeout=60).exit_code == 0
+        assert sh(box, f"echo {number}") == str(number)
+
+
+@isolated
+def test_a_call_ends_although_an_orphan_dies_while_its_output_is_held_up(box):
+    class SlowToStart(io.RawIOBase):
+        delay = 1
+
+        def write(self, data):
+            time.sleep(self.delay)
+            self.delay = 0
+
+    assert box.get("cat /dev/zero & sleep 0.6 & sleep 0.3; exit 7", SlowToStart(), limit=2 << 30) == 7
 
 
 @on("docker", "busybox")

@@ -4,13 +4,13 @@
 # Names start with sc_ so that they leave the image's own variables alone. LC_ALL=C spares a helper program the
 # loading of a locale, which is a quarter of its time.
 #
-# Descriptors: 3 to the runner, 4 from it, 5 and 6 the two ends of the running command's own pipe. 9 only keeps
+# Descriptors: 3 to the runner, 4 from it, 5 and 6 the two ends of the pipe that commands write to. 9 only keeps
 # standard error open, since containerd ends an attachment when that closes.
 
 exec 3>&1 4<&0 9>&2 >/dev/null 2>&1
 umask 022
 trap '' INT # any handler would let a command's signal cut a read or a write short
-sc_calls=0 sc_copier='' sc_oom_file=''
+sc_pipe=0 sc_copier='' sc_is_clean='' sc_oom_file=''
 sc_cat=$(command -v cat)
 sc_shell=$(command -v bash) || sc_shell=/bin/sh
 sc_setsid=$(command -v setsid)
@@ -18,7 +18,8 @@ for sc_file in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_con
   [ $$ = 1 ] && [ -r $sc_file ] && sc_oom_file=$sc_file
 done
 
-sc_say() { printf '%s%s\n' "$sc_mark" "$1" >&3; }
+# Marks go out by `echo`, since BusyBox's `printf` gives up on a full pipe when a child ends meanwhile.
+sc_say() { echo "$sc_mark$1" >&3; }
 sc_begin() { sc_mark=$1 && sc_say ''; }
 sc_writable() { { [ -d "$1" ] || mkdir -p "$1"; } && [ -w "$1" ]; }
 
@@ -51,7 +52,7 @@ sc_save() { LC_ALL=C "$sc_cat" >"$sc_run/input"; }
 # PRELUDE COMMAND LAUNCHER INPUT OWN. One of the runner's OWN commands needs no bash, which is slow to start.
 # `command eval` outlives a failed fork, which would end the shell.
 sc_exec() {
-  sc_status=unstarted sc_watcher=''
+  sc_status=unstarted sc_watcher='' sc_is_clean=''
   command eval 'sc_foreground "$@"'
   [ -z "$sc_watcher" ] || { kill -9 "$sc_watcher" && wait "$sc_watcher"; }
   [ $sc_status != unstarted ] || { sc_say unstarted; return; }
@@ -59,20 +60,23 @@ sc_exec() {
   [ -z "$sc_oom_file" ] || while read -r sc_key sc_value; do
     [ "$sc_key" != oom_kill ] || sc_ooms=$sc_value
   done <"$sc_oom_file"
-  p || sc_report
+  p && return
+  sc_has_only_copier && sc_is_clean=yes # so the report is the last thing that can enter the pipe
+  sc_report
 }
 
 # Through the command's pipe, so that it comes after all that the command wrote.
-sc_report() { printf '%s%s\n' "$sc_mark" "$sc_status $sc_ooms" >&5; }
+sc_report() { echo "$sc_mark$sc_status $sc_ooms" >&5; }
 
 # The command is not put in the background, where it would ignore SIGINT. A watcher takes the runner's orders meanwhile.
 sc_foreground() {
   [ -x "$sc_shell" ] || return
-  sc_calls=$((sc_calls + 1))
-  [ -p "$sc_run/$sc_calls" ] || sc_make_pipes || return
+  { [ -p "$sc_run/$sc_pipe" ] && sc_has_only_copier; } || sc_drop_pipe
+  [ -n "$sc_copier" ] || sc_next_pipe || return
   printf %s "$1" >"$sc_run/prelude" && printf %s "$2" >"$sc_run/command" && printf '' >"$sc_run/pid" || return
-  exec 7<>"$sc_run/$sc_calls" 6<"$sc_run/$sc_calls" 5>"$sc_run/$sc_calls" 7>&-
-  sc_copy
+  # A pipe that was kept is opened anew too, since the last command may have made it non-blocking.
+  exec 7<>"$sc_run/$sc_pipe" 6<"$sc_run/$sc_pipe" 5>"$sc_run/$sc_pipe" 7>&-
+  [ -n "$sc_copier" ] || sc_copy
   (trap '' HUP TERM && sc_watch) <&4 3>&- 5>&- 6<&- &
   sc_watcher=$!
   (
@@ -86,9 +90,11 @@ sc_foreground() {
   sc_status=$?
 }
 
-sc_make_pipes() {
+sc_next_pipe() {
+  sc_pipe=$((sc_pipe + 1))
+  [ ! -p "$sc_run/$sc_pipe" ] || return 0
   set --
-  while [ $# -lt 32 ]; do set -- "$@" "$sc_run/$((sc_calls + $#))"; done
+  while [ $# -lt 8 ]; do set -- "$@" "$sc_run/$((sc_pipe + $#))"; done
   sc_writable "$sc_run" && mkfifo "$@"
   [ -p "$1" ]
 }
@@ -122,12 +128,23 @@ p() {
   [ -n "$sc_copier" ] || return
   jobs # reaps it, if it is dead
   ! kill -0 "$sc_copier" || return
+  sc_is_clean=''
   if command -v "$sc_cat" && command eval sc_copy; then sc_report; else sc_say broken; fi
 }
 k() { p; }
 
-# After a call, whatever still holds its pipe writes to nowhere, without blocking and without SIGPIPE.
-sc_release() {
+# After a call. One that left no process behind passes its pipe and its copier on to the next, which saves starting one.
+sc_release() { [ -n "$sc_is_clean" ] || sc_drop_pipe; }
+
+sc_has_only_copier() {
+  [ $$ = 1 ] || return
+  jobs # reaps it, if it is dead
+  set -- /proc/[0-9]*
+  [ "$*" = "/proc/1 /proc/$sc_copier" ]
+}
+
+# Whatever still holds the pipe then writes to nowhere, without blocking and without SIGPIPE.
+sc_drop_pipe() {
   [ -n "$sc_copier" ] || return
   kill -9 "$sc_copier" && wait "$sc_copier"
   sc_copier=''
@@ -139,6 +156,7 @@ sc_is_alone() { [ $$ = 1 ] && ! kill -0 -1; }
 
 # SCRIPT INPUT OUTPUT, the last two being named pipes that the runner holds open.
 sc_spawn() {
+  sc_drop_pipe
   if [ -n "$sc_setsid" ]; then # the second one has to fork, which detaches it without making it ignore SIGINT
     command eval '(trap - INT && exec "$sc_setsid" "$sc_setsid" "$sc_shell" -c "$1" <"$2" >"$3" 3>&- 4<&- 9>&-)'
   else
@@ -151,6 +169,7 @@ sc_spawn() {
 sc_end() {
   [ $$ = 1 ] || { sc_say 1; return; }
   sc_tries=0
+  sc_drop_pipe
   while kill -9 -1 && [ $sc_tries -lt 10000 ]; do
     wait
     sc_tries=$((sc_tries + 1))
@@ -164,6 +183,7 @@ sc_end() {
 sc_end_others() {
   [ $$ = 1 ] || { sc_say 1; return; }
   sc_spared=" $* " sc_status=0
+  sc_drop_pipe
   kill -STOP -1
   for sc_file in /proc/[0-9]*; do
     [ $sc_file = /proc/1 ] || sc_is_spared $sc_file || kill -9 ${sc_file#/proc/} || [ ! -d $sc_file ] || sc_status=1
