@@ -15,7 +15,6 @@ _OUTDATED = "Graded by an earlier rubric. `scorecard grade` asks for it again."
 
 def current(attempt: Attempt, verdicts: Iterable[Json]) -> Attempt:
     """Apply the lines of `verdicts.jsonl` to an attempt's first record. A line that cannot be read is passed over."""
-    """Apply an attempt's later verifications, grades and reviews to its first verdict."""
     verifications: list[Verification] = []
     grades: list[Grade] = []
     failed: list[FailedJudgement] = []
