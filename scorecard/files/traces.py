@@ -23,7 +23,7 @@ _CACHES = (
     *(".nyc_output", ".tox", ".nox", "'*.egg-info'"),
 )
 _CACHE_FILES = re.compile(r"(^|/)(\.DS_Store$|\.cache/|\.vite[\w-]*/)|\.pyc$")
-_LINE = re.compile(rb"(-?\d+) \S+ \d+:\d+:\d+\.?(\d*) \S+ /\./?(.*?)//\n", re.DOTALL)
+_LINE = re.compile(rb"(-?\d+) \S+ \d+:\d+:\d+\.?(\d*) \S+ /(\..*?)//\n", re.DOTALL)
 _LISTING_BYTES = 64 << 20
 _MOST_LEFT_OUT = 20
 _WHOLE_SECONDS = 10
@@ -70,8 +70,8 @@ def read_traces(sandbox: Sandbox, since: Moment, start: Tree, changes: Changes, 
     times = {}
     for seconds, fraction, name in lines:
         written_at = (int(seconds), int(fraction or 0))
-        if name and written_at > (since.inside, 0):
-            times[name.decode("utf-8", "surrogateescape")] = written_at
+        if name != b"." and written_at > (since.inside, 0):
+            times[name[2:].decode("utf-8", "surrogateescape")] = written_at
     kept = {path for path in times if changes.get(path, start.get(path))}
     # Of two files with one time, a starting file is more likely the source, and the other its product.
     order = sorted(kept, key=lambda path: (times[path], path in start, path))

@@ -149,8 +149,8 @@ class Watcher:
         """The folders, the files with what `stat` says of them if the tree is large, and if `timed`, the time there."""
         clock = "date +%s" if timed else "echo 0"
         find, files = f"find . {self._pruning()}", r"\( -type f -o -type l \) -print0"
-        if self.is_small:  # a folder is named twice, which saves a second `find`
-            listing = f"exec {find} -type d -print0 -print0 -o {files}"
+        if self.is_small:  # a file is named twice and a folder once, which saves a second `find`
+            listing = f"exec {find} -type d -print0 -o {files} -print0"
         else:
             listing = f"{find} -type d -print0 && printf '\\0' && {find} {files} | {_STAT} 2>/dev/null; true"
         sink = io.BytesIO()
@@ -158,8 +158,8 @@ class Watcher:
         seconds, _, rest = sink.getvalue().partition(b"\n")
         if self.is_small:
             mentions = Counter(rest.split(b"\0")[:-1])
-            folders = [name for name, count in mentions.items() if count > 1]
-            marks = {_path(name[2:]): b"" for name, count in mentions.items() if count == 1}
+            folders = [name for name, count in mentions.items() if count == 1]
+            marks = {_path(name[2:]): b"" for name, count in mentions.items() if count > 1}
         else:
             named, _, rest = rest.partition(b"\0\0")
             folders = named.split(b"\0")

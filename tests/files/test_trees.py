@@ -16,6 +16,7 @@ from scorecard.errors import ArchiveError, TooLarge
 from scorecard.files import transfer, tree
 from scorecard.files.store import FolderStore, HashingStore
 from scorecard.files.tar import read_tar
+from scorecard.files.traces import Traces
 from scorecard.protocols import SandboxSpec
 from scorecard.records import Attempt, Entry, Run, Task, now
 from scorecard.sandbox import BackendOptions, open_backend
@@ -73,6 +74,18 @@ def test_capture_sees_exactly_what_changed(tmp_path, monkeypatch, name, small):
             assert tree.apply(before, watcher.changes(store)) == after
 
         holds()
+
+
+@pytest.mark.parametrize("name", ["bubblewrap", "docker"])
+def test_traces_give_the_order_of_writing_whatever_the_names(tmp_path, name):
+    use_engine()
+    with closing(open_backend(name, BackendOptions())) as backend:
+        sandbox = backend.start(SandboxSpec(image=backend.pull(BUSYBOX_IMAGE, print) if backend.uses_images else None))
+        watcher = transfer.Watcher(sandbox, {}, ("*.log",))
+        assert watcher.traces({}) == Traces()
+        writing = "mkdir d; for name in z .hidden 'd/a b' x.log; do sleep 1.1; touch \"$name\"; done"
+        sandbox.exec(writing, timeout=60)
+        assert watcher.traces(watcher.changes(FolderStore(tmp_path))) == Traces(("z", ".hidden", "d/a b"), ("x.log",))
 
 
 def test_in_a_large_tree_only_changed_files_are_fetched(tmp_path):
