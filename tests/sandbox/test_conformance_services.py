@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing, contextmanager
 
 import pexpect
@@ -84,6 +85,14 @@ def test_a_command_that_fails_or_is_never_ready_is_reported_with_its_last_lines(
     slow = Service(name="db", command="echo warming up; sleep 600", ready="echo not yet; false", timeout=1)
     with pytest.raises(ServiceError, match=r"(?s)not ready after.*warming up.*not yet"), serving(place, slow):
         pass
+
+
+@on("kubernetes")
+def test_a_sidecar_that_keeps_ending_keeps_its_log(place):
+    with serving(place, Service(name="db", image=BUSYBOX_IMAGE, command="echo why; sleep 6")) as box:
+        for _ in range(40):  # through its second end, when the kubelet removes its first container
+            time.sleep(0.5)
+            assert "why" in box.service_logs()
 
 
 @with_images

@@ -11,6 +11,8 @@ from scorecard.sandbox.kubernetes.cluster import Cluster, Refusal
 from scorecard.sandbox.services import KEPT_LOG, RunningService, answer_of
 
 _LOG_LINES = 2000
+# What the kubelet sends as the log of a container that it has removed, as it does once the next one has ended too.
+_LOG_IS_GONE = "unable to retrieve container logs for "
 
 
 class SidecarService(RunningService):
@@ -41,7 +43,9 @@ class SidecarService(RunningService):
         try:
             if self._status().get("restartCount"):
                 with contextlib.suppress(Refusal):
-                    return self._read(query | {"previous": "true"})
+                    previous = self._read(query | {"previous": "true"})
+                    if not previous.startswith(_LOG_IS_GONE):
+                        return previous
             return self._read(query)
         except SandboxError as error:
             return f"[Its log could not be read. {error}]"
